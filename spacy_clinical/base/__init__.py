@@ -1,0 +1,1 @@
+"""What the trainable components share: the torch shim, saving, and the vocabulary."""

@@ -1,0 +1,124 @@
+"""The base of both trainable components."""
+
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, Self
+
+import srsly
+import torch
+from spacy.language import Language
+from spacy.pipeline import TrainablePipe
+from spacy.training import Example, validate_examples
+from spacy.vocab import Vocab
+from thinc.api import Model, Optimizer
+
+from ..text.extensions import register_extensions
+from ..text.privacy import keep_notes_out_of_saves
+from .shim import is_built
+
+Corpus = Callable[[Language], Iterable[Example]]
+Scorer = Callable[..., dict[str, Any]]
+
+FORMAT_VERSION = 1
+
+
+class ClinicalPipe(TrainablePipe):
+    """Saves a versioned `cfg` and the model, and never the vocab, which holds the words of notes."""
+
+    def __init__(self, vocab: Vocab, model: Model, name: str, *, scorer: Scorer | None) -> None:
+        register_extensions()
+        self.vocab = vocab
+        self.model = model
+        self.name = name
+        self.scorer = scorer
+        self.cfg: dict[str, Any] = {"format_version": FORMAT_VERSION, "labels": []}
+        self._home_process = os.getpid()
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(self.cfg["labels"])
+
+    def add_label(self, label: str) -> int:
+        """RETURNS (int): 1 if the label is new, else 0."""
+        if not isinstance(label, str):
+            raise ValueError(f"A label of '{self.name}' must be a string, not {type(label).__name__}.")
+        if label in self.cfg["labels"]:
+            return 0
+        if is_built(self.model):
+            raise ValueError(f"'{self.name}' cannot take the new label {label!r} after it has been initialised.")
+        self.cfg["labels"].append(label)
+        self.vocab.strings.add(label)
+        return 1
+
+    def _start_initializing(
+        self, get_examples: Callable[[], Iterable[Example]], nlp: Language | None, corpus: Corpus | None
+    ) -> list[Example]:
+        """The notes from which labels and vocabulary come."""
+        if nlp is None:
+            return list(get_examples())
+        keep_notes_out_of_saves(nlp)
+        return list(corpus(nlp) if corpus else get_examples())
+
+    def _training_inputs(self, examples: list[Example]) -> list[Any]:
+        """What the model reads of a batch."""
+        raise NotImplementedError
+
+    def update(
+        self,
+        examples: Iterable[Example],
+        *,
+        drop: float = 0.0,
+        sgd: Optimizer | None = None,
+        losses: dict[str, float] | None = None,
+    ) -> dict[str, float]:
+        """Learn from a batch. Dropout is a setting of the model, so `drop` is not used."""
+        examples = list(examples)
+        validate_examples(examples, f"{type(self).__name__}.update")
+        self._require_weights()
+        losses = {} if losses is None else losses
+        losses.setdefault(self.name, 0.0)
+        if inputs := self._training_inputs(examples):
+            scores, backprop = self.model.begin_update(inputs)
+            loss, d_scores = self.get_loss(examples, scores)
+            backprop(d_scores)
+            losses[self.name] += loss
+            if sgd:
+                self.finish_update(sgd)
+        return losses
+
+    def _require_weights(self) -> None:
+        if not is_built(self.model):
+            raise ValueError(
+                f"'{self.name}' has no weights. Train it, starting with nlp.initialize(), or take the trained one: "
+                f'nlp.add_pipe("{self.name}", source=spacy.load("en_clinical_icd_deid")).'
+            )
+
+    def _start_predicting(self) -> None:
+        self._require_weights()
+        # A forked worker deadlocks in its parent's thread pool, and workers already fill the cores.
+        if os.getpid() != self._home_process:
+            torch.set_num_threads(1)
+
+    def _restore(self, cfg: dict[str, Any], weights: bytes) -> Self:
+        if cfg["format_version"] > FORMAT_VERSION:
+            raise ValueError(
+                f"'{self.name}' was saved in format {cfg['format_version']}, and this release reads up to "
+                f"{FORMAT_VERSION}. Upgrade en_clinical_icd_deid."
+            )
+        self.cfg = cfg
+        self.model.from_bytes(weights)
+        return self
+
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        return srsly.msgpack_dumps({"cfg": self.cfg, "model": self.model.to_bytes()})
+
+    def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
+        stored = srsly.msgpack_loads(bytes_data)
+        return self._restore(stored["cfg"], stored["model"])
+
+    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        super().to_disk(path, exclude=[*exclude, "vocab"])
+
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
+        return self._restore(srsly.read_json(Path(path, "cfg")), Path(path, "model").read_bytes())

@@ -1,0 +1,69 @@
+"""Runs, fine-tunes and stores a spacy-transformers encoder in the way that suits a CPU."""
+
+import json
+from functools import cache, partial
+from typing import Any, Self, cast
+
+import srsly
+import torch
+from spacy_transformers.data_classes import HFObjects
+from spacy_transformers.layers.hf_shim import HFShim
+from thinc.api import ArgsKwargs, Optimizer, get_torch_default_device
+from tokenizers import Tokenizer
+from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast
+
+from ..nn.storage import dump_weights, load_weights
+
+_SPECIAL_TOKENS = ("cls_token", "sep_token", "pad_token", "unk_token")
+
+
+@cache
+def _has_bfloat16() -> bool:
+    """Without these instructions bfloat16 is emulated, and slower than float32."""
+    return bool(torch.cpu._is_avx512_bf16_supported())
+
+
+class EncoderShim(HFShim):
+    """Adds bfloat16 arithmetic, a learning rate of the encoder's own, and 8-bit storage."""
+
+    def __init__(self, objects: HFObjects, *, learn_rate_scale: float, bfloat16: bool) -> None:
+        super().__init__(objects, grad_scaler_config={})
+        self._learn_rate_scale = learn_rate_scale
+        self._bfloat16 = bfloat16
+
+    def __call__(self, inputs: ArgsKwargs, is_train: bool) -> Any:
+        # Piece vectors stay fixed: training meets few of them, and would pull those away from the rest.
+        self._model.get_input_embeddings().requires_grad_(False)
+        with torch.autocast("cpu", dtype=torch.bfloat16, enabled=self._bfloat16 and _has_bfloat16()):
+            return super().__call__(inputs, is_train)
+
+    def finish_update(self, optimizer: Optimizer) -> None:
+        super().finish_update(cast(Optimizer, partial(optimizer, lr_scale=self._learn_rate_scale)))
+
+    def to_bytes(self) -> bytes:
+        if self._model is None:
+            return b""
+        tokenizer = self._hfmodel.tokenizer
+        config = json.loads(self._model.config.to_json_string(use_diff=False))
+        config.pop("_name_or_path", None)
+        return srsly.msgpack_dumps(
+            {
+                "config": json.dumps(config),
+                "tokenizer": tokenizer.backend_tokenizer.to_str(),
+                "special_tokens": {name: getattr(tokenizer, name) for name in _SPECIAL_TOKENS},
+                "weights": dump_weights(self._model.state_dict(), int8=True),
+            }
+        )
+
+    def from_bytes(self, bytes_data: bytes) -> Self:
+        if bytes_data:
+            stored = srsly.msgpack_loads(bytes_data)
+            tokenizer = PreTrainedTokenizerFast(
+                tokenizer_object=Tokenizer.from_str(stored["tokenizer"]), **stored["special_tokens"]
+            )
+            config = AutoConfig.for_model(**json.loads(stored["config"]))
+            self._model = AutoModel.from_config(config, attn_implementation="eager")
+            self._model.load_state_dict(load_weights(stored["weights"]))
+            self._model.to(get_torch_default_device())
+            self._hfmodel = HFObjects(tokenizer, self._model, None)
+        return self

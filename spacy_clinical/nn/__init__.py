@@ -1,0 +1,1 @@
+"""Plain torch networks and losses, with no spaCy in them."""

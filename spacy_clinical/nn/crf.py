@@ -1,0 +1,60 @@
+"""A linear-chain CRF over BIO tags (Lafferty et al., 2001) that can learn from partial labels.
+
+Tag 0 is O, and label `i` has B at `1 + 2i` and I at `2 + 2i`. Any tag may open a sequence, since a window can
+start inside an identifier. Shapes: emissions (batch, steps, tags), transitions (from, to), lengths (batch,).
+"""
+
+import torch
+from torch import Tensor
+
+from .rnn import length_mask
+
+# Finite, so that gradients stay finite.
+_FORBIDDEN = -1e4
+
+
+def constrain(transitions: Tensor) -> Tensor:
+    """Forbid an I tag except after the B or I of its own label."""
+    tags = torch.arange(len(transitions), device=transitions.device)
+    labels = (tags + 1) // 2
+    is_inside = (tags > 0) & (tags % 2 == 0)
+    return transitions.masked_fill(is_inside[None, :] & (labels[:, None] != labels[None, :]), _FORBIDDEN)
+
+
+def _sweep(emissions: Tensor, transitions: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+    """The forward algorithm, rescaled at each step so that a step is one matrix product.
+
+    RETURNS: each step's tag distribution given the steps up to it, and the log partition function.
+    """
+    peaks = emissions.detach().amax(dim=-1, keepdim=True)
+    # The floor keeps some path alive whatever the emissions, so no total is zero.
+    potentials = (emissions - peaks).double().clamp(min=-200).exp().unbind(dim=1)
+    moves = transitions.double().exp()
+    beliefs: list[Tensor] = []
+    totals = []
+    for potential in potentials:
+        belief = potential * (beliefs[-1] @ moves) if beliefs else potential
+        totals.append(belief.sum(dim=-1, keepdim=True))
+        beliefs.append(belief / totals[-1])
+    steps = torch.cat(totals, dim=1).log() + peaks.squeeze(-1)
+    return torch.stack(beliefs, dim=1), (steps * length_mask(lengths, emissions.shape[1])).sum(dim=1)
+
+
+def negative_log_likelihood(emissions: Tensor, transitions: Tensor, lengths: Tensor, allowed: Tensor) -> Tensor:
+    """Summed over the batch. `allowed` (batch, steps, tags) marks the tags that agree with the gold."""
+    both = torch.cat([emissions, emissions.masked_fill(~allowed, _FORBIDDEN)])
+    every_path, gold_paths = _sweep(both, transitions, lengths.repeat(2))[1].chunk(2)
+    return (every_path - gold_paths).sum()
+
+
+def marginals(emissions: Tensor, transitions: Tensor, lengths: Tensor) -> Tensor:
+    """Each step's tag probabilities given the whole sequence: (batch, steps, tags)."""
+    filtered, _ = _sweep(emissions, transitions, lengths)
+    moves = transitions.double().exp()
+    predicted = (filtered @ moves).clamp(min=1e-300)
+    has_next = length_mask(lengths - 1, emissions.shape[1])[:, :, None]
+    smoothed = filtered.clone()
+    for step in range(emissions.shape[1] - 2, -1, -1):
+        future = (smoothed[:, step + 1] / predicted[:, step]) @ moves.T
+        smoothed[:, step] *= torch.where(has_next[:, step], future, 1.0)
+    return smoothed.float()

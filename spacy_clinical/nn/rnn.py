@@ -1,0 +1,30 @@
+"""A bidirectional recurrent layer over padded sequences."""
+
+import torch
+from torch import Tensor, nn
+
+_CELLS: dict[str, type[nn.LSTM] | type[nn.GRU]] = {"lstm": nn.LSTM, "gru": nn.GRU}
+
+
+def length_mask(lengths: Tensor, width: int) -> Tensor:
+    """(batch,) lengths -> (batch, width), true where there is no padding."""
+    return torch.arange(width, device=lengths.device) < lengths[:, None]
+
+
+class BiRNN(nn.Module):
+    """Two one-way RNNs. Reversing rows by hand keeps padding out and, unlike packing, uses the fused CPU kernels."""
+
+    def __init__(self, *, cell: str, input_width: int, hidden_width: int) -> None:
+        super().__init__()
+        if cell not in _CELLS:
+            raise ValueError(f"Unknown cell {cell!r}. Choose from: {', '.join(_CELLS)}.")
+        self.rightward = _CELLS[cell](input_width, hidden_width, batch_first=True)
+        self.leftward = _CELLS[cell](input_width, hidden_width, batch_first=True)
+
+    def forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:
+        """(batch, steps, input_width) -> (batch, steps, 2 * hidden_width). Values at padding mean nothing."""
+        rows = torch.arange(len(inputs), device=inputs.device)[:, None]
+        mirror = (lengths[:, None] - 1 - torch.arange(inputs.shape[1], device=inputs.device)) % inputs.shape[1]
+        rightward, _ = self.rightward(inputs)
+        leftward, _ = self.leftward(inputs[rows, mirror])
+        return torch.cat([rightward, leftward[rows, mirror]], dim=-1)

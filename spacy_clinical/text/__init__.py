@@ -1,0 +1,1 @@
+"""Tokens, sentences, sections, offsets and the Doc extensions."""
