@@ -1,0 +1,172 @@
+"""Turns a note and its proposed codes into the network's tensors."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from math import log1p
+
+import numpy
+import torch
+
+from ..nn.grounded import CodeInputs
+from ..nn.han import NoteInputs
+from ..text.sections import SECTIONS
+from .assertion import STATUSES
+from .note import MaskedNote
+from .proposals import MAX_MENTIONS, Mention, Proposals
+from .stems import lower_words, stem
+from .terms import Source
+
+N_WORD_FEATURES = len(STATUSES)
+N_SENTENCE_FEATURES = len(SECTIONS) + 2
+N_MENTION_FEATURES = 17 + len(Source) + len(STATUSES) + len(SECTIONS)
+N_CODE_FEATURES = 16 + 26
+_TITLE_WORDS = 16
+_CONTEXT_WORDS = 16
+_SIDES = {stem(side): side for side in ("right", "left", "bilateral")}
+
+
+def _one_hot(index: int, size: int) -> list[bool]:
+    return [index == each for each in range(size)]
+
+
+def _floats(rows: list[list[float]], width: int) -> torch.Tensor:
+    return torch.from_numpy(numpy.array(rows, dtype="float32").reshape(len(rows), width))
+
+
+def note_inputs(note: MaskedNote, word_ids: Mapping[str, int]) -> NoteInputs:
+    count = len(note.sentences)
+    sentences = [
+        [*_one_hot(section, len(SECTIONS)), number / count, log1p(len(sentence)) / 3]
+        for number, (sentence, section) in enumerate(zip(note.sentences, note.sections, strict=True))
+    ]
+    return NoteInputs(
+        words=torch.tensor([word_ids.get(word, 0) for word in note.words]),
+        word_features=torch.from_numpy(note.statuses),
+        lengths=torch.tensor([len(sentence) for sentence in note.sentences]),
+        sentence_features=_floats(sentences, N_SENTENCE_FEATURES),
+    )
+
+
+def _mention_features(
+    mention: Mention, note: MaskedNote, stems: list[str], rivals: dict[int, list[Mention]]
+) -> list[float]:
+    """rivals: the whole, compact matches of any code that use each token."""
+    extent, matched = mention.extent, set(mention.positions)
+    between = [position for position in extent if position not in matched]
+    strays = sum(bool(stems[position]) for position in between)
+    others = rivals.get(mention.anchor, [])
+    sentence = note.sentences[mention.sentence]
+    return [
+        mention.share,
+        mention.share > 0.999,
+        mention.share_in_note,
+        mention.share_in_note > 0.999,
+        mention.weight / 20,
+        len(matched) == 1,
+        log1p(strays),
+        strays == 0,
+        any(note.words[position] in ",;:." for position in between),
+        list(mention.positions) == sorted(matched),
+        # Part of a longer term, as "hypertension" is of "pulmonary hypertension".
+        any(matched < set(other.positions) for other in others),
+        any(matched <= set(other.positions) and other.source < min(mention.source, Source.TITLE) for other in others),
+        max((other.weight - mention.weight for other in others), default=0.0) / 10,
+        # "all" and "aids" are no diagnoses in a note that has capitals.
+        mention.source == Source.ABBREVIATION
+        and note.has_mixed_case
+        and not note.tokens[mention.anchor].text.isupper(),
+        len(note.words[mention.anchor]) < 3,
+        len(matched) / max(1, sum(bool(stems[position]) for position in sentence)),
+        mention.sentence / len(note.sentences),
+        *_one_hot(mention.source, len(Source)),
+        *note.statuses[mention.anchor].tolist(),
+        *_one_hot(note.sections[mention.sentence], len(SECTIONS)),
+    ]
+
+
+def _code_features(code: str, title: list[str], sides: Counter[str], note: MaskedNote, *given: float) -> list[float]:
+    side = next((word for word in title if word in _SIDES.values()), None)
+    return [
+        *given,
+        side is not None,
+        sides[side] / (sides.total() + 0.5) if side else 0.0,
+        side is not None and not sides[side],
+        sides.total() > 0,
+        *(word in title for word in ("unspecified", "other", "history", "family", "subsequent", "sequela")),
+        len(title) / 10,
+        log1p(len(note.words)) / 5,
+        *_one_hot(ord(code[0]) - ord("A"), 26),
+    ]
+
+
+def _context(mention: Mention, sentence: range) -> tuple[list[int], list[int]]:
+    """The positions around a mention, and what each is: 0 padding, 1 before, 2 matched, 3 after."""
+    start = max(sentence.start, min(mention.anchor - _CONTEXT_WORDS * 5 // 8, sentence.stop - _CONTEXT_WORDS))
+    positions = range(start, min(start + _CONTEXT_WORDS, sentence.stop))
+    roles = [2 if position in mention.positions else 1 if position < mention.anchor else 3 for position in positions]
+    padding = [0] * (_CONTEXT_WORDS - len(positions))
+    return [*positions, *padding], [*roles, *padding]
+
+
+def _overlaps(codes: list[str], proposals: Proposals) -> torch.Tensor:
+    """(codes, codes): whether two codes rest on the same word of the note."""
+    users = defaultdict(set)
+    for row, code in enumerate(codes):
+        for mention in proposals.mentions.get(code, ())[:2]:
+            for position in mention.positions:
+                if proposals.stems[position] not in _SIDES:
+                    users[position].add(row)
+    overlaps = numpy.zeros((len(codes), len(codes)), dtype=bool)
+    for rows in users.values():
+        overlaps[numpy.ix_(list(rows), list(rows))] = True
+    return torch.from_numpy(overlaps)
+
+
+def code_inputs(
+    note: MaskedNote,
+    proposals: Proposals,
+    titles: dict[str, str],
+    *,
+    word_ids: Mapping[str, int],
+    code_ids: Mapping[str, int],
+    phrased_codes: set[str],
+) -> CodeInputs:
+    """titles: the codes to score, with their descriptions."""
+    rivals = defaultdict(list)
+    for mentions in proposals.mentions.values():
+        for mention in mentions:
+            if mention.share > 0.999 and len(mention.extent) <= 2 * len(mention.positions):
+                for position in mention.positions:
+                    rivals[position].append(mention)
+    sides = Counter(_SIDES[word] for word in proposals.stems if word in _SIDES)
+
+    title_ids = numpy.full((len(titles), _TITLE_WORDS), -1)
+    slots = numpy.full((len(titles), MAX_MENTIONS), -1)
+    code_features = []
+    owned: list[tuple[int, Mention]] = []
+    for row, (code, description) in enumerate(titles.items()):
+        title = [word for word in lower_words(description) if word.isalnum()]
+        title_ids[row, : len(title)] = [word_ids.get(word, 0) for word in title[:_TITLE_WORDS]]
+        count = proposals.counts.get(code, 0)
+        given = (log1p(count), count > 0, code in phrased_codes, code in code_ids)
+        code_features.append(_code_features(code, title, sides, note, *given))
+        for slot, mention in enumerate(proposals.mentions.get(code, ())):
+            slots[row, slot] = len(owned)
+            owned.append((row, mention))
+
+    contexts = numpy.array([_context(mention, note.sentences[mention.sentence]) for _, mention in owned], dtype="int64")
+    positions, roles = torch.from_numpy(contexts.reshape(len(owned), 2, _CONTEXT_WORDS)).unbind(dim=1)
+    features = [_mention_features(mention, note, proposals.stems, rivals) for _, mention in owned]
+    return CodeInputs(
+        titles=torch.from_numpy(title_ids),
+        ids=torch.tensor([code_ids.get(code, 0) for code in titles]),
+        categories=torch.from_numpy(numpy.unique([code[:3] for code in titles], return_inverse=True)[1]),
+        features=_floats(code_features, N_CODE_FEATURES),
+        overlaps=_overlaps(list(titles), proposals),
+        slots=torch.from_numpy(slots),
+        mention_codes=torch.tensor([row for row, _ in owned], dtype=torch.long),
+        mention_sentences=torch.tensor([mention.sentence for _, mention in owned], dtype=torch.long),
+        mention_positions=positions,
+        mention_roles=roles,
+        mention_features=_floats(features, N_MENTION_FEATURES),
+    )

@@ -1,0 +1,46 @@
+"""A note as the coder reads it: in sentences, with its identifiers masked."""
+
+from collections.abc import Iterable
+from itertools import groupby
+
+import numpy
+
+from ..text.sections import find_sections
+from ..text.sentences import split_sentences
+from ..text.spans import Identifier, merge_overlaps
+from ..text.tokenizer import Token, find_tokens, plain
+from .assertion import STATUSES, find_statuses
+
+# The tokenizer never makes this token, and it has no stem.
+MASK = "<id>"
+
+
+class MaskedNote:
+    def __init__(self, text: str, identifiers: Iterable[Identifier]) -> None:
+        self.tokens: list[Token] = []
+        masked = []
+        position = 0
+        for start, end, *_ in merge_overlaps(identifiers):
+            self._add_tokens(text, position, start)
+            self.tokens.append(Token(MASK, start, end))
+            masked += [text[position:start], "\0" * (end - start)]
+            position = end
+        self._add_tokens(text, position, len(text))
+        text = "".join([*masked, text[position:]])
+        self.words = [plain(token.text).lower() for token in self.tokens]
+        self.has_mixed_case = text not in (text.lower(), text.upper())
+        self.sentences = split_sentences(text, self.tokens)
+        self.sections = find_sections(text, self.tokens, self.sentences)
+        self.statuses = numpy.zeros((len(self.words), len(STATUSES)), dtype="float32")
+        for sentence in self.sentences:
+            self.statuses[sentence.start : sentence.stop] = find_statuses(self.words[sentence.start : sentence.stop])
+
+    def _add_tokens(self, text: str, start: int, end: int) -> None:
+        self.tokens += [Token(word, start + left, start + right) for word, left, right in find_tokens(text[start:end])]
+
+    def offsets(self, indices: range) -> list[tuple[int, int]]:
+        """The character offsets of those tokens, in pieces that leave out identifiers."""
+        runs = [
+            list(run) for _, run in groupby(self.tokens[indices.start : indices.stop], lambda token: token.text == MASK)
+        ]
+        return [(run[0].start, run[-1].end) for run in runs if any(token.text[0].isalnum() for token in run)]

@@ -1,0 +1,113 @@
+"""An index from stems to the terms that name codes: titles, inclusion terms and clinicians' phrasings."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from enum import IntEnum
+from functools import cache
+
+import jellyfish
+import numpy
+
+from .stems import lower_words, stem, stem_words
+from .terminology import Terminology
+
+# What the classification says and a note does not.
+_UNSAID = re.compile(
+    r"\([^()]*\)|\[[^\]]*\]|\bwithout\b[^,]*|(?:initial|subsequent) encounter|for closed fracture|with routine healing|"
+    r"not elsewhere classified|in (?:other )?diseases classified elsewhere|not (?:specified as|intractable)[^,]*|"
+    r"unspecified (?:organism|site|side|type|trimester|part|severity|whether[^,]*)|site not specified|"
+    r"\b(?:unspecified|uncomplicated|other|specified|nos|nec|encounter for|personal)\b",
+)
+_MAX_CACHED_WORDS = 50_000
+
+
+class Source(IntEnum):
+    """Where a term is from, most trusted first."""
+
+    PHRASING = 0
+    ABBREVIATION = 1
+    TITLE = 2
+    SYNONYM = 3
+
+
+def _stems(text: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, stem_words(lower_words(text)))))
+
+
+def _official_terms(terminology: Terminology) -> Iterator[tuple[tuple[str, ...], str, Source]]:
+    # Titles are built from clauses that recur thousands of times.
+    clause_stems = cache(_stems)
+
+    @cache
+    def said(term: str) -> tuple[str, ...]:
+        clauses = _UNSAID.sub(" ", term.lower()).split(",")
+        return tuple(dict.fromkeys(word for clause in clauses for word in clause_stems(clause)))
+
+    for code, description in terminology.descriptions.items():
+        title = said(description)
+        yield title, code, Source.TITLE
+        for synonym in terminology.synonyms(code):
+            # "Tennis elbow" stands under "Lateral epicondylitis", and the code's own title adds "right".
+            added = [word for word in title if word not in said(synonym.title)]
+            yield tuple(dict.fromkeys([*said(synonym.term), *added])), code, Source.SYNONYM
+
+
+def _phrased_terms(
+    terminology: Terminology, phrasings: Mapping[str, list[str]]
+) -> Iterator[tuple[tuple[str, ...], str, Source]]:
+    for code, phrases in phrasings.items():
+        # An injury goes by the same name at its follow-up visit.
+        codes = [code, f"{code[:-1]}D"] if len(code) == 8 and code.endswith("A") else [code]
+        for phrase in phrases:
+            source = Source.ABBREVIATION if phrase.isupper() and phrase.isalpha() else Source.PHRASING
+            yield from ((_stems(phrase), each, source) for each in codes if each in terminology.descriptions)
+
+
+class TermIndex:
+    """A term is a tuple of stems, each weighted by its rarity. Terms are known by their position in `terms`."""
+
+    def __init__(self, terminology: Terminology, phrasings: Mapping[str, list[str]]) -> None:
+        codes_of: dict[tuple[str, ...], dict[str, Source]] = defaultdict(dict)
+        for term, code, source in [*_phrased_terms(terminology, phrasings), *_official_terms(terminology)]:
+            if term:
+                codes_of[term][code] = min(source, codes_of[term].get(code, source))
+        self.terms = list(codes_of)
+        self.codes = list(codes_of.values())
+        self.phrased_codes = {code for codes in self.codes for code in codes if codes[code] < Source.TITLE}
+        self.is_phrased = numpy.array([not self.phrased_codes.isdisjoint(codes) for codes in self.codes])
+
+        postings = defaultdict(list)
+        for number, term in enumerate(self.terms):
+            for word in term:
+                postings[word].append(number)
+        self._postings = {word: numpy.array(numbers) for word, numbers in postings.items()}
+        self.weights = {word: float(numpy.log(len(self.terms) / len(found))) + 1 for word, found in postings.items()}
+        self.totals = self.weigh(self.weights)
+
+        self._spellings = defaultdict(list)
+        for word in sorted({word for phrases in phrasings.values() for word in lower_words(" ".join(phrases))}):
+            self._spellings[word[0], len(word)].append(word)
+        self._corrections: dict[str, str] = {}
+
+    def weigh(self, stems: Iterable[str]) -> numpy.ndarray:
+        """For each term, the weight of its stems that are among `stems`."""
+        weights = numpy.zeros(len(self.terms), dtype="float32")
+        for word in sorted(set(stems)):
+            if word in self._postings:
+                weights[self._postings[word]] += self.weights[word]
+        return weights
+
+    def respell(self, word: str) -> str:
+        """The phrasings' word that `word` misspells, or else `word` itself."""
+        if len(word) < 7 or not word.isalpha() or stem(word) in self.weights:
+            return word
+        if word not in self._corrections:
+            if len(self._corrections) >= _MAX_CACHED_WORDS:
+                self._corrections = {}
+            near = [other for step in (-1, 0, 1) for other in self._spellings.get((word[0], len(word) + step), ())]
+            best = max(near, key=lambda other: jellyfish.jaro_winkler_similarity(word, other), default=word)
+            # Jaro-Winkler alone is too kind to words that only start alike.
+            is_slip = jellyfish.damerau_levenshtein_distance(word, best) <= 1 + (len(word) > 12)
+            self._corrections[word] = best if is_slip else word
+        return self._corrections[word]
