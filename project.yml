@@ -1,0 +1,74 @@
+title: "spacy_clinical"
+description: "Train, package and evaluate en_clinical_icd_deid. docs/training.md explains each step."
+
+vars:
+  # -1 trains on the CPU; 0 is the first GPU.
+  gpu_id: -1
+  notes: "assets/notes"
+  phrasings: "assets/phrasings"
+  # Overrides for `spacy train`, such as "--training.max_steps 100".
+  deid_options: ""
+  icd_options: ""
+  # A local folder of corpora, which `spacy project assets --extra` copies from.
+  corpora: "corpora"
+
+directories: ["training", "metrics", "assets/corpora"]
+
+# All are optional. An asset that is already in place is kept, so a local copy spares the download below it.
+assets:
+  - {dest: "assets/corpora/gazetteers/surnames.tsv.gz", url: "${vars.corpora}/gazetteers/surnames.tsv.gz", extra: true}
+  - {dest: "assets/corpora/gazetteers/first_names.tsv.gz", url: "${vars.corpora}/gazetteers/first_names.tsv.gz", extra: true}
+  - {dest: "assets/corpora/gazetteers/hospitals.tsv.gz", url: "${vars.corpora}/gazetteers/hospitals.tsv.gz", extra: true}
+  - {dest: "assets/corpora/gazetteers/places.tsv.gz", url: "${vars.corpora}/gazetteers/places.tsv.gz", extra: true}
+  - {dest: "assets/corpora/gazetteers/occupations.tsv.gz", url: "${vars.corpora}/gazetteers/occupations.tsv.gz", extra: true}
+  - dest: "assets/corpora/icd10cm/icd10cm-drug-April-1-2026-XML.xml.gz"
+    url: "${vars.corpora}/icd10cm/icd10cm-drug-April-1-2026-XML.xml.gz"
+    extra: true
+  - {dest: "assets/corpora/dev-notes/notes.txt", url: "${vars.corpora}/dev-notes/notes.txt", extra: true}
+  - {dest: "assets/corpora/aci-bench/train.csv", url: "${vars.corpora}/aci-bench/train.csv", extra: true}
+  - {dest: "assets/corpora/aci-bench/valid.csv", url: "${vars.corpora}/aci-bench/valid.csv", extra: true}
+  - {dest: "assets/corpora/codiesp/codiesp.zip", url: "${vars.corpora}/codiesp/codiesp.zip", extra: true}
+  - dest: "assets/corpora/aci-bench/train.csv"
+    url: "https://raw.githubusercontent.com/wyim/aci-bench/b909b2bb9cf1d19de08df15cddde7bd0179665e4/data/challenge_data/train.csv"
+  - dest: "assets/corpora/aci-bench/valid.csv"
+    url: "https://raw.githubusercontent.com/wyim/aci-bench/b909b2bb9cf1d19de08df15cddde7bd0179665e4/data/challenge_data/valid.csv"
+  - dest: "assets/corpora/codiesp/codiesp.zip"
+    url: "https://zenodo.org/record/3837305/files/codiesp.zip"
+
+workflows:
+  all: ["train-deid", "train-icd", "package", "evaluate"]
+
+# The readers synthesise the training text as they go, so training needs no step before it. An optional corpus
+# cannot be a dep, so no command is skipped as unchanged.
+commands:
+  - name: "train-deid"
+    help: "Train the tagger"
+    script:
+      - "python -m spacy train configs/deid.cfg --output training/deid --gpu-id ${vars.gpu_id} --paths.notes '${vars.notes}' ${vars.deid_options}"
+    deps: ["configs/deid.cfg", "${vars.notes}"]
+    outputs_no_cache: ["training/deid/model-best"]
+    no_skip: true
+
+  - name: "train-icd"
+    help: "Train the coder"
+    script:
+      - "python -m spacy train configs/icd.cfg --output training/icd --gpu-id ${vars.gpu_id} --paths.notes '${vars.notes}' --paths.phrasings '${vars.phrasings}' ${vars.icd_options}"
+    deps: ["configs/icd.cfg", "${vars.notes}", "${vars.phrasings}"]
+    outputs_no_cache: ["training/icd/model-best"]
+    no_skip: true
+
+  - name: "package"
+    help: "Put the newly trained components into en_clinical_icd_deid, and build a wheel in dist"
+    script:
+      - "python -m spacy_clinical.cli.project assemble training/deid/model-best training/icd/model-best en_clinical_icd_deid"
+      - "python -m build --wheel --no-isolation --outdir dist"
+    outputs_no_cache: ["en_clinical_icd_deid/pipeline"]
+    no_skip: true
+
+  - name: "evaluate"
+    help: "Score the packaged pipeline, and run the open corpora through the command line"
+    script:
+      - "python -m spacy_clinical.cli.project evaluate en_clinical_icd_deid/pipeline '${vars.notes}' assets/corpora metrics"
+    deps: ["en_clinical_icd_deid/pipeline"]
+    outputs_no_cache: ["metrics/scores.json"]
+    no_skip: true

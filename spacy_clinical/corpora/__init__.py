@@ -1,0 +1,1 @@
+"""Labelled data as spaCy Examples."""

@@ -1,0 +1,1 @@
+"""Note synthesis and the assembly of the shipped pipeline."""
