@@ -1,0 +1,119 @@
+"""Reads notes from text files and JSON Lines."""
+
+import io
+import json
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import NamedTuple
+
+from ..text.decoding import DecodingError, open_text
+from .errors import Failure
+from .sources import Source
+
+MAX_NOTE_CHARACTERS = 1_000_000
+# JSON may spend twelve characters on one, and a record has other fields.
+_MAX_LINE_CHARACTERS = 16 * MAX_NOTE_CHARACTERS
+_TOO_LONG = f"the note is over the limit of {MAX_NOTE_CHARACTERS:,} characters"
+_JSONL_SUFFIXES = (".jsonl", ".ndjson")
+# Read as one note, a table would pool its patients' codes.
+_TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".xls", ".xlsx", ".parquet")
+_JSON_START = re.compile(r'\s*\{\s*"')
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Note(NamedTuple):
+    id: str | int
+    text: str
+    where: str
+
+
+@contextmanager
+def _open(source: Source) -> Iterator[io.TextIOWrapper]:
+    with open(source.path or sys.stdin.fileno(), "rb", closefd=source.path is not None) as stream:
+        yield open_text(stream)
+
+
+def _suffix(source: Source) -> str:
+    return source.path.suffix.lower() if source.path else ""
+
+
+def _parse_record(line: str, default_id: str, where: str) -> Note | Failure:
+    try:
+        record = json.loads(line, strict=False)
+    except json.JSONDecodeError as error:
+        return Failure(where, f"it is not valid JSON (column {error.colno}). Each line must hold one whole object")
+    except (RecursionError, ValueError):
+        return Failure(where, "it is nested too deeply, or has a number too long to read")
+    if not isinstance(record, dict):
+        return Failure(where, 'it is not a JSON object like {"id": "1", "text": "..."}')
+    fields = {name.strip().lower(): value for name, value in record.items()} | record
+    text, note_id = fields.get("text"), fields.get("id")
+    if not isinstance(text, str):
+        return Failure(where, 'its "text" is not a string' if "text" in fields else 'it has no "text" field')
+    if not isinstance(note_id, str | int | None):
+        return Failure(where, 'its "id" is neither a string nor a whole number')
+    if len(text) > MAX_NOTE_CHARACTERS:
+        return Failure(where, _TOO_LONG)
+    return Note(default_id if note_id is None else note_id, _SURROGATE.sub("\ufffd", text), where)
+
+
+def _read_jsonl(first: str, stream: io.TextIOWrapper, source: Source, number: int) -> Iterator[Note | Failure]:
+    """`first` is line `number`, which has been read already."""
+    line = first
+    while line:
+        where = f"{source}, line {number}"
+        if len(line) >= _MAX_LINE_CHARACTERS:
+            yield Failure(where, f"the line is over the limit of {_MAX_LINE_CHARACTERS:,} characters")
+            while line and not line.endswith("\n"):
+                line = stream.readline(_MAX_LINE_CHARACTERS)
+        # Joined files leave a byte-order mark at the start of a line.
+        elif record := line.strip().strip("\ufeff\x1a\0"):
+            yield _parse_record(record, f"{source.id}:{number}", where)
+        line, number = stream.readline(_MAX_LINE_CHARACTERS), number + 1
+
+
+def _read_stream(stream: io.TextIOWrapper, source: Source) -> Iterator[Note | Failure]:
+    blank = []
+    for first in iter(partial(stream.readline, _MAX_LINE_CHARACTERS), ""):
+        if not first.isspace():
+            break
+        blank.append(first)
+    else:
+        yield Failure(str(source), "it is empty")
+        return
+    if _suffix(source) in _JSONL_SUFFIXES or (_suffix(source) != ".txt" and _JSON_START.match(first)):
+        yield from _read_jsonl(first, stream, source, len(blank) + 1)
+    else:
+        text = "".join([*blank, first, stream.read(MAX_NOTE_CHARACTERS + 1)])
+        yield (
+            Note(source.id, text, str(source)) if len(text) <= MAX_NOTE_CHARACTERS else Failure(str(source), _TOO_LONG)
+        )
+
+
+def _read_source(source: Source) -> Iterator[Note | Failure]:
+    if _suffix(source) in _TABLE_SUFFIXES:
+        advice = 'Save it as .jsonl, with one {"id", "text"} object a line'
+        yield Failure(str(source), f"{_suffix(source)} files cannot be read. {advice}")
+        return
+    try:
+        with _open(source) as stream:
+            yield from _read_stream(stream, source)
+    except DecodingError as error:
+        yield Failure(str(source), str(error))
+    except OSError as error:
+        yield Failure(str(source), f"it cannot be read: {error.strerror}")
+
+
+def read_inputs(sources: Sequence[Source]) -> Iterator[Note | Failure]:
+    for source in sources:
+        yield from _read_source(source)
+
+
+def count_records(sources: Sequence[Source]) -> int | None:
+    """For a progress bar. None if a source can be read only once."""
+    if not all(source.path and source.path.is_file() for source in sources):
+        return None
+    return sum(sum(1 for _ in _read_source(source)) if _suffix(source) in _JSONL_SUFFIXES else 1 for source in sources)

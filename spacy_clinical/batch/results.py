@@ -1,0 +1,62 @@
+"""Runs the pipeline on a note, and keeps only what is safe to hand on."""
+
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from ..text.offsets import to_redacted
+from .errors import Failure, RunError
+from .readers import Note
+
+DEFAULT_MODEL = "en_clinical_icd_deid"
+
+
+class Task(StrEnum):
+    RUN = "run"
+    REDACT = "redact"
+    CODE = "code"
+
+
+class Processed(NamedTuple):
+    result: dict[str, Any]
+    details: dict[str, Any]
+
+
+class Processor:
+    def __init__(self, task: Task, model: str, policy: str | None) -> None:
+        # spaCy takes seconds to import, which neither `--help` nor a bad input should wait for.
+        import spacy
+
+        self._task = task
+        config = {"components.redactor.policy": policy} if policy else {}
+        try:
+            self._nlp = spacy.load(model, exclude=["icd_coder"] if task == Task.REDACT else [], config=config)
+        except Exception as error:
+            raise RunError(f"The pipeline {model} cannot be loaded: {str(error).strip()}") from None
+        factories = {self._nlp.get_pipe_meta(name).factory for name in self._nlp.pipe_names}
+        needed = {"redactor"} if task == Task.REDACT else {"redactor", "icd_coder"}
+        if missing := needed - factories:
+            raise RunError(f"'{task}' needs a pipeline with {' and '.join(sorted(missing))}, and {model} has none.")
+
+    def __call__(self, note: Note) -> Processed | Failure:
+        try:
+            # The zone frees the note's strings, so memory does not grow with the run.
+            with self._nlp.memory_zone():
+                doc = self._nlp(note.text)
+                return self._collect(note, doc._.redacted, doc._.replacements, doc._.icd_codes)
+        except Exception as error:
+            # The message is left out because another library's may quote the note.
+            return Failure(note.where, f"the pipeline failed with {type(error).__name__}")
+
+    def _collect(
+        self, note: Note, text: str, replacements: list[dict[str, Any]], codes: list[dict[str, Any]]
+    ) -> Processed:
+        def point(evidence: dict[str, int]) -> dict[str, Any]:
+            start, end = to_redacted(evidence["start"], evidence["end"], replacements)
+            return {"start": start, "end": end} | ({"text": text[start:end]} if self._task == Task.CODE else {})
+
+        result: dict[str, Any] = {"id": note.id}
+        if self._task != Task.CODE:
+            result["text"] = text
+        if self._task != Task.REDACT:
+            result["codes"] = [code | {"evidence": [point(each) for each in code["evidence"]]} for code in codes]
+        return Processed(result, {"id": note.id, "replacements": replacements})

@@ -1,0 +1,60 @@
+"""Turns the paths that a user gave into the files to read."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from .errors import RunError
+
+# What file managers leave in folders.
+_LITTER = frozenset({"thumbs.db", "desktop.ini", "__macosx"})
+
+
+class Source(NamedTuple):
+    path: Path | None  # None for standard input
+    id: str
+
+    def __str__(self) -> str:
+        return "standard input" if self.path is None else str(self.path)
+
+
+def _walk(folder: Path, ancestors: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """Links are followed, except back up the tree."""
+    if (real := folder.resolve()) not in ancestors:
+        for path in sorted(folder.iterdir()):
+            if not path.name.startswith(".") and path.name.lower() not in _LITTER:
+                yield from _walk(path, ancestors | {real}) if path.is_dir() else [path]
+
+
+def _expand(path: Path, *, alone: bool) -> list[Source]:
+    if str(path) == "-":
+        return [Source(None, "stdin")]
+    if not path.exists():
+        raise RunError(f"{path}: no such file or folder.")
+    base, files = (path, list(_walk(path))) if path.is_dir() else (path.parent, [path])
+    if not files:
+        raise RunError(f"{path}: the folder has no files.")
+    # Among several inputs, two files may have one name.
+    return [Source(file, (file.relative_to(base) if alone else file).as_posix()) for file in files]
+
+
+def find_sources(inputs: Sequence[Path]) -> list[Source]:
+    try:
+        return list(dict.fromkeys(source for path in inputs for source in _expand(path, alone=len(inputs) == 1)))
+    except OSError as error:
+        raise RunError(f"{error.filename}: {error.strerror}.") from None
+
+
+def refuse_to_overwrite(sources: Sequence[Source], output: Path) -> None:
+    """Compares the files themselves, so a link or another spelling of the path is caught too."""
+    if not output.is_file():
+        return
+    target = output.stat()
+    for source in sources:
+        try:
+            is_same = os.path.samestat(target, os.stat(source.path or 0))
+        except OSError:
+            continue
+        if is_same:
+            raise RunError(f"{output}: it is also an input, and an input is never overwritten. Choose another name.")

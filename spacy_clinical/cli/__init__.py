@@ -1,0 +1,1 @@
+"""Commands, with no logic of their own."""

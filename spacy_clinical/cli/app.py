@@ -1,0 +1,71 @@
+"""The `spacy-clinical` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .. import __version__
+from ..batch.errors import RunError
+from ..batch.formats import Format
+from ..batch.results import DEFAULT_MODEL, Task
+from ..batch.run import Job, report, run_job
+
+# Typer's own tracebacks can show local variables, and so notes.
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+_SUMMARIES = {
+    Task.RUN: "Remove identifiers from notes and assign ICD-10-CM codes.",
+    Task.REDACT: "Remove identifiers from notes.",
+    Task.CODE: "Assign ICD-10-CM codes to notes, quoting redacted evidence.",
+}
+_EPILOG = "Exit status: 0 all done, 1 some notes failed and the rest were written, 2 nothing could be done."
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """De-identify and code clinical notes, offline. No tool guarantees HIPAA compliance, and codes are suggestions."""
+
+
+def _command(
+    context: typer.Context,
+    inputs: Annotated[
+        list[Path],
+        typer.Argument(metavar="INPUT...", help="Text files, JSONL files, folders, or - for standard input."),
+    ],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A .jsonl or .txt file. Default: standard output.")
+    ] = None,
+    format: Annotated[
+        Format | None, typer.Option(help="Default: by the output's extension; text for one note at a terminal.")
+    ] = None,
+    details: Annotated[
+        Path | None, typer.Option(help="Also write each replacement's label, score and offsets to this JSONL file.")
+    ] = None,
+    policy: Annotated[str | None, typer.Option(help="What replaces an identifier: tags.")] = None,
+    model: Annotated[str, typer.Option(help="The name or folder of a spaCy pipeline.")] = DEFAULT_MODEL,
+) -> None:
+    output = None if output == Path("-") else output
+    try:
+        failed = run_job(Job(Task(context.command.name or ""), inputs, output, format, details, model, policy))
+    except BrokenPipeError:
+        # Typer ends quietly when a reader such as `head` has had enough.
+        raise
+    except (RunError, OSError) as error:
+        report(f"Error: {error}")
+        raise typer.Exit(2) from None
+    raise typer.Exit(1 if failed else 0)
+
+
+for _task, _summary in _SUMMARIES.items():
+    app.command(_task.value, help=_summary, epilog=_EPILOG)(_command)
