@@ -53,7 +53,7 @@ commands:
     help: "Train the coder"
     script:
       - "python -m spacy train configs/icd.cfg --output training/icd --gpu-id ${vars.gpu_id} --paths.notes '${vars.notes}' --paths.phrasings '${vars.phrasings}' ${vars.icd_options}"
-    deps: ["configs/icd.cfg", "${vars.notes}", "${vars.phrasings}"]
+    deps: ["configs/icd.cfg", "${vars.notes}"]
     outputs_no_cache: ["training/icd/model-best"]
     no_skip: true
 

@@ -23,7 +23,8 @@ PLUGINS = {
     "spacy_readers": {
         "spacy_clinical.Notes.v1": "corpora.notes:make_notes_reader",
         "spacy_clinical.Phrasings.v1": "corpora.phrasings:read_phrasings",
-        "spacy_clinical.SynthesisedNotes.v1": "training.synthesis:make_synthesised_reader",
+        "spacy_clinical.SynthesisedExcerpts.v1": "training.synthesis:make_excerpt_reader",
+        "spacy_clinical.SynthesisedNotes.v1": "training.synthesis:make_note_reader",
     },
 }
 

@@ -18,7 +18,7 @@ from .terms import Source
 
 N_WORD_FEATURES = len(STATUSES)
 N_SENTENCE_FEATURES = len(SECTIONS) + 2
-N_MENTION_FEATURES = 17 + len(Source) + len(STATUSES) + len(SECTIONS)
+N_MENTION_FEATURES = 23 + len(Source) + len(STATUSES) + len(SECTIONS)
 N_CODE_FEATURES = 16 + 26
 _TITLE_WORDS = 16
 _CONTEXT_WORDS = 16
@@ -48,17 +48,27 @@ def note_inputs(note: MaskedNote, word_ids: Mapping[str, int]) -> NoteInputs:
 
 
 def _mention_features(
-    mention: Mention, note: MaskedNote, stems: list[str], rivals: dict[int, list[Mention]]
+    mention: Mention, side: str | None, note: MaskedNote, stems: list[str], rivals: dict[int, list[Mention]]
 ) -> list[float]:
-    """rivals: the whole, compact matches of any code that use each token."""
+    """side: the code's. rivals: the whole, compact matches of any code that use each token."""
     extent, matched = mention.extent, set(mention.positions)
     between = [position for position in extent if position not in matched]
     strays = sum(bool(stems[position]) for position in between)
     others = rivals.get(mention.anchor, [])
     sentence = note.sentences[mention.sentence]
+    neighbours = note.sentences[max(0, mention.sentence - 1) : mention.sentence + 2]
+    nearby = set(stems[neighbours[0].start : neighbours[-1].stop])
+    sides = [position for position in sentence if stems[position] in _SIDES]
+    nearest_side = stems[min(sides, key=lambda position: abs(position - mention.anchor))] if sides else None
     return [
         mention.share,
-        mention.share > 0.999,
+        not mention.missing,
+        mention.lacks_rarest,
+        all(word in _SIDES for word in mention.missing),
+        nearby.issuperset(mention.missing),
+        any(word.isdigit() for word in mention.missing),
+        side is not None and _SIDES.get(nearest_side or "") == side,
+        nearest_side is not None and _SIDES[nearest_side] != side,
         mention.share_in_note,
         mention.share_in_note > 0.999,
         mention.weight / 20,
@@ -84,8 +94,12 @@ def _mention_features(
     ]
 
 
+def _side_of(title: list[str]) -> str | None:
+    return next((word for word in title if word in _SIDES.values()), None)
+
+
 def _code_features(code: str, title: list[str], sides: Counter[str], note: MaskedNote, *given: float) -> list[float]:
-    side = next((word for word in title if word in _SIDES.values()), None)
+    side = _side_of(title)
     return [
         *given,
         side is not None,
@@ -135,14 +149,14 @@ def code_inputs(
     rivals = defaultdict(list)
     for mentions in proposals.mentions.values():
         for mention in mentions:
-            if mention.share > 0.999 and len(mention.extent) <= 2 * len(mention.positions):
+            if not mention.missing and len(mention.extent) <= 2 * len(mention.positions):
                 for position in mention.positions:
                     rivals[position].append(mention)
     sides = Counter(_SIDES[word] for word in proposals.stems if word in _SIDES)
 
     title_ids = numpy.full((len(titles), _TITLE_WORDS), -1)
     slots = numpy.full((len(titles), MAX_MENTIONS), -1)
-    code_features = []
+    code_features, features = [], []
     owned: list[tuple[int, Mention]] = []
     for row, (code, description) in enumerate(titles.items()):
         title = [word for word in lower_words(description) if word.isalnum()]
@@ -153,10 +167,10 @@ def code_inputs(
         for slot, mention in enumerate(proposals.mentions.get(code, ())):
             slots[row, slot] = len(owned)
             owned.append((row, mention))
+            features.append(_mention_features(mention, _side_of(title), note, proposals.stems, rivals))
 
     contexts = numpy.array([_context(mention, note.sentences[mention.sentence]) for _, mention in owned], dtype="int64")
     positions, roles = torch.from_numpy(contexts.reshape(len(owned), 2, _CONTEXT_WORDS)).unbind(dim=1)
-    features = [_mention_features(mention, note, proposals.stems, rivals) for _, mention in owned]
     return CodeInputs(
         titles=torch.from_numpy(title_ids),
         ids=torch.tensor([code_ids.get(code, 0) for code in titles]),

@@ -73,7 +73,7 @@ def build_coder_model(
     word_width: int = 48,
     hidden_width: int = 32,
     dropout: float = 0.3,
-    always_scored: int = 30,
+    always_scored: int = 50,
 ) -> Model:
     """A hierarchical attention network that scores the codes whose terms occur in a note.
 

@@ -15,7 +15,7 @@ MAX_MENTIONS = 6
 _MAX_CODES = 1500
 _WHOLE = 0.999
 _WHOLE_TERMS_A_SENTENCE = 60
-_PARTIAL_TERMS_A_SENTENCE = 10
+_PARTIAL_TERMS_A_SENTENCE = 16
 _CODES_A_TERM = 6
 _ASSESSMENT = SECTIONS.index("assessment")
 
@@ -28,6 +28,8 @@ class Mention(NamedTuple):
     weight: float  # of the matched stems
     share: float  # of the term's weight that is in this sentence
     share_in_note: float
+    missing: tuple[str, ...]  # the term's stems that are not in this sentence
+    lacks_rarest: bool
     quality: float
 
     @property
@@ -78,10 +80,17 @@ def _match(
         positions, anchor = _locate(index.terms[term], places, index)
         weight, share_in_note = float(weights[term]), float(in_note[term])
         share = weight / float(index.totals[term])
+        missing = tuple(word for word in index.terms[term] if word not in places)
+        lacks_rarest = any(index.weights[word] > index.weights[stems[anchor]] for word in missing)
         strays = max(positions) - min(positions) + 1 - len(positions)
         for code, source in list(index.codes[term].items())[:_CODES_A_TERM]:
             quality = (share + share_in_note) / 2 - 0.015 * min(strays, 15) - 0.02 * source + 0.002 * weight
-            yield code, Mention(number, positions, anchor, source, weight, share, share_in_note, quality)
+            yield (
+                code,
+                Mention(
+                    number, positions, anchor, source, weight, share, share_in_note, missing, lacks_rarest, quality
+                ),
+            )
 
 
 def propose(note: MaskedNote, index: TermIndex, known_words: Container[str]) -> Proposals:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from enum import IntEnum
 from functools import cache
+from math import log
 
 import jellyfish
 import numpy
@@ -82,7 +83,12 @@ class TermIndex:
             for word in term:
                 postings[word].append(number)
         self._postings = {word: numpy.array(numbers) for word, numbers in postings.items()}
-        self.weights = {word: float(numpy.log(len(self.terms) / len(found))) + 1 for word, found in postings.items()}
+        # Rarity is counted in categories: "fracture" is in more terms than "leg", yet says more.
+        categories = [next(iter(codes))[:3] for codes in self.codes]
+        total = len(set(categories))
+        self.weights = {
+            word: log(total / len({categories[number] for number in found})) + 1 for word, found in postings.items()
+        }
         self.totals = self.weigh(self.weights)
 
         self._spellings = defaultdict(list)

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from .attention import masked_softmax
+from .dropout import drop_ids
 from .han import EncodedNote, HierarchicalEncoder, NoteInputs
 
 _N_ROLES = 4
@@ -65,7 +66,7 @@ class GroundedHan(nn.Module):
     def _code_vectors(self, codes: CodeInputs) -> Tensor:
         present = (codes.titles >= 0)[:, :, None]
         title = (self.encoder.embed(codes.titles.clamp(min=0)) * present).sum(dim=1) / present.sum(dim=1).sqrt()
-        own = self.encoder.dropout(self.own_vectors(codes.ids))
+        own = self.own_vectors(drop_ids(codes.ids, self.encoder.dropout))
         return torch.tanh(self.code(torch.cat([title, codes.features], dim=-1)) + own)
 
     def _read_mentions(self, note: EncodedNote, codes: CodeInputs, vectors: Tensor) -> tuple[Tensor, Tensor]:

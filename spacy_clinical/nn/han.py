@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from .attention import AttentionPooling
+from .dropout import drop_ids
 from .rnn import BiRNN, length_mask
 
 # Bounds the memory that padding takes in a very long note.
@@ -48,9 +49,7 @@ class HierarchicalEncoder(nn.Module):
         self.sentence_attention = AttentionPooling(self.width)
 
     def embed(self, ids: Tensor) -> Tensor:
-        if self.training:
-            ids = ids * (torch.rand(ids.shape, device=ids.device) >= self.dropout.p)
-        return self.dropout(self.embedding(ids))
+        return self.dropout(self.embedding(drop_ids(ids, self.dropout)))
 
     def forward(self, notes: list[NoteInputs]) -> list[EncodedNote]:
         embedded = [self.embed(note.words) for note in notes]

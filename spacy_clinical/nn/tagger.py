@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from .characters import CharacterEncoder
 from .crf import constrain
+from .dropout import drop_ids
 from .rnn import BiRNN
 
 N_GAPS = 5
@@ -53,11 +54,8 @@ class TaggerNetwork(nn.Module):
         if self.characters is not None:
             parts.append(self.characters(spellings)[types])
         if self.words is not None:
-            ids = word_ids[types]
-            if self.training:
-                # Known words sometimes pass as unknown, or "unknown" would come to mean "identifier".
-                ids = ids * (torch.rand(ids.shape, device=ids.device) >= self.dropout.p)
-            parts.append(self.words(ids))
+            # Known words sometimes pass as unknown, or "unknown" would come to mean "identifier".
+            parts.append(self.words(drop_ids(word_ids[types], self.dropout)))
         embedded = self.dropout(torch.cat(parts, dim=-1))
         states = self.dropout(self.rnn(embedded, lengths))
         return self.output(torch.cat([states, embedded], dim=-1)), constrain(self.transitions)

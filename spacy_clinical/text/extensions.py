@@ -1,14 +1,39 @@
 """Where results live on a Doc. Values are plain data, so they survive `DocBin` and `n_process`."""
 
+from functools import partial
+from typing import Any
+
 from spacy.tokens import Doc, Span
 
 PHI = "phi"
 
 
+def _with_lists(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_lists(item) for key, item in value.items()}
+    return [_with_lists(item) for item in value] if isinstance(value, tuple) else value
+
+
+def _key(name: str) -> tuple[str, str, None, None]:
+    """Where spaCy itself keeps a Doc extension."""
+    return ("._.", name, None, None)
+
+
+def _get(name: str, doc: Doc) -> Any:
+    # spaCy reads a stored list back as a tuple, which would not equal the result that was stored.
+    if isinstance(value := doc.user_data.get(_key(name)), tuple):
+        value = doc.user_data[_key(name)] = _with_lists(value)
+    return value
+
+
+def _set(name: str, doc: Doc, value: Any) -> None:
+    doc.user_data[_key(name)] = value
+
+
 def register_extensions() -> None:
-    for name in ("redacted", "replacements", "icd_codes", "context"):
+    for name in ("redacted", "replacements", "icd_codes"):
         if not Doc.has_extension(name):
-            Doc.set_extension(name, default=None)
+            Doc.set_extension(name, getter=partial(_get, name), setter=partial(_set, name))
     if not Span.has_extension("phi_score"):
         # A span that someone else put in the group is taken as certain.
         Span.set_extension("phi_score", default=1.0)

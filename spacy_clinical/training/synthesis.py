@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from random import Random
 
@@ -15,17 +14,22 @@ from spacy.util import registry
 from ..base.pipe import Corpus
 from ..corpora.gazetteers import read_drug_names, read_gazetteers
 from ..corpora.notes import LabelledNote, Segment, read_notes
+from ..corpora.phrasings import read_phrasings
 from ..icd.terminology import Icd10Cm
 from ..text.tokenizer import find_tokens
 from .damage import damage, edit_outside
 from .dates import match_case
+from .diagnoses import DiagnosisSwapper
 from .identifiers import IdentifierSource
 
 _SWAP_RATE = 0.85
+_DIAGNOSIS_SWAP_RATE = 0.6
 _LONG_WORD = r"\b[A-Za-z]{7,}\b"
 
 
 class Synthesiser:
+    """Makes training text for the tagger."""
+
     def __init__(self, notes: list[LabelledNote], corpora: Path, seed: int) -> None:
         self._notes = notes
         self._rng = Random(seed)
@@ -42,14 +46,12 @@ class Synthesiser:
         words = sorted({word for term in terms for word in re.findall(r"\b[a-z]{8,}\b", term)})
         self._lexicons = [lexicon for lexicon in (words, read_drug_names(corpora)) if lexicon]
 
-    def epoch(self, *, keep_codes: bool) -> list[LabelledNote]:
-        """A new version of every note, shuffled. Unless `keep_codes`, clinical words change too and codes go."""
+    def epoch(self) -> list[LabelledNote]:
+        """A new version of every note, shuffled. Clinical words change too, so the codes go."""
         notes = []
         for note in self._rng.sample(self._notes, len(self._notes)):
-            segments = self._swap_identifiers(note.segments)
-            if not keep_codes:
-                segments = self._vary_clinical_words(segments)
-            notes.append(replace(note, segments=tuple(damage(segments, self._rng)), codes=note.codes * keep_codes))
+            segments = self._vary_clinical_words(self._swap_identifiers(note.segments))
+            notes.append(replace(note, segments=tuple(damage(segments, self._rng)), codes=()))
         return notes
 
     def _swap_identifiers(self, segments: tuple[Segment, ...]) -> list[Segment]:
@@ -79,7 +81,7 @@ class Synthesiser:
 
     def excerpts(self, *, tokens: int) -> list[LabelledNote]:
         """An epoch cut into shuffled excerpts of at most about `tokens`, so that a batch mixes many notes."""
-        excerpts = [excerpt for note in self.epoch(keep_codes=False) for excerpt in self._cut(note, tokens)]
+        excerpts = [excerpt for note in self.epoch() for excerpt in self._cut(note, tokens)]
         self._rng.shuffle(excerpts)
         return excerpts
 
@@ -99,24 +101,32 @@ class Synthesiser:
             yield replace(note, segments=tuple(taken))
 
 
-def _stream(
-    nlp: Language, *, path: Path, split: str, corpora: Path, excerpt_tokens: int, seed: int
-) -> Iterator[Example]:
-    synthesiser = Synthesiser(read_notes(path, split), corpora, seed)
-    while True:
-        notes = synthesiser.excerpts(tokens=excerpt_tokens) if excerpt_tokens else synthesiser.epoch(keep_codes=True)
-        yield from (note.to_example(nlp) for note in notes)
+@registry.readers("spacy_clinical.SynthesisedExcerpts.v1")
+def make_excerpt_reader(path: Path, corpora: Path, split: str = "train", tokens: int = 110, seed: int = 0) -> Corpus:
+    """For the tagger: an endless stream of excerpts of new versions of the notes, for `max_epochs = -1`.
+
+    corpora: the folder of optional outside corpora.
+    """
+
+    def stream(nlp: Language) -> Iterator[Example]:
+        synthesiser = Synthesiser(read_notes(Path(path), split), Path(corpora), seed)
+        while True:
+            yield from (note.to_example(nlp) for note in synthesiser.excerpts(tokens=tokens))
+
+    return stream
 
 
 @registry.readers("spacy_clinical.SynthesisedNotes.v1")
-def make_synthesised_reader(
-    path: Path, corpora: Path, split: str = "train", excerpt_tokens: int = 0, seed: int = 0
-) -> Corpus:
-    """An endless stream of new versions of labelled notes, for `max_epochs = -1`.
+def make_note_reader(path: Path, phrasings: Path, split: str = "train", seed: int = 0) -> Corpus:
+    """For the coder: an endless stream of whole notes with new diagnoses and damage, for `max_epochs = -1`."""
 
-    corpora: the folder of optional outside corpora.
-    excerpt_tokens: give excerpts of this size, for the tagger. 0 gives whole notes with their codes.
-    """
-    return partial(
-        _stream, path=Path(path), split=split, corpora=Path(corpora), excerpt_tokens=excerpt_tokens, seed=seed
-    )
+    def stream(nlp: Language) -> Iterator[Example]:
+        rng = Random(seed)
+        notes = read_notes(Path(path), split)
+        swapper = DiagnosisSwapper(notes, read_phrasings(phrasings), rng)
+        while True:
+            for note in rng.sample(notes, len(notes)):
+                note = swapper.swap(note) if rng.random() < _DIAGNOSIS_SWAP_RATE else note
+                yield replace(note, segments=tuple(damage(list(note.segments), rng))).to_example(nlp)
+
+    return stream
