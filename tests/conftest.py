@@ -1,0 +1,63 @@
+"""Every patient in the tests is fictional."""
+
+import os
+import shutil
+import string
+from pathlib import Path
+
+import pytest
+import spacy
+from hypothesis import settings
+from transformers import BertConfig, BertModel, BertTokenizer
+
+ROOT = Path(__file__).parent.parent
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def nlp():
+    return spacy.load("en_clinical_icd_deid")
+
+
+@pytest.fixture(scope="session")
+def note():
+    return (ROOT / "examples/fictional-note.txt").read_text(encoding="utf-8")
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    """A real BERT, small enough to train in seconds, that needs no download."""
+    folder = tmp_path_factory.mktemp("encoder")
+    characters = string.ascii_lowercase + string.digits
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *characters, *string.punctuation]
+    pieces += [f"##{character}" for character in characters]
+    BertTokenizer(vocab={piece: index for index, piece in enumerate(pieces)}).save_pretrained(folder)
+    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 400}
+    BertModel(BertConfig(vocab_size=len(pieces), **sizes)).save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    """Finds a file of an outside corpus, or skips the test."""
+
+    def find(name):
+        path = Path(os.environ.get("SPACY_CLINICAL_CORPORA", ROOT / "assets/corpora"), name)
+        if not path.exists():
+            pytest.skip(f"{name} is absent: run `spacy project assets`, or set SPACY_CLINICAL_CORPORA")
+        return path
+
+    return find
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    """A copy of the project as a fresh clone has it, with no outside corpus."""
+    folder = tmp_path / "checkout"
+    for name in ("spacy_clinical", "en_clinical_icd_deid", "configs", "assets/notes", "assets/phrasings"):
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("setup.py", "pyproject.toml", "project.yml", "README.md", "LICENSE", ".gitignore"):
+        shutil.copy(ROOT / name, folder)
+    return folder

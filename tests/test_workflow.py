@@ -1,0 +1,33 @@
+import json
+import subprocess
+import sys
+
+import spacy
+
+
+def test_the_whole_workflow_runs_tiny_with_no_outside_corpus(checkout, tiny_encoder, note):
+    steps = "--training.max_steps 4 --training.eval_frequency 2"
+    variables = {
+        "notes": "assets/notes/short.txt",
+        "deid_options": f"{steps} --components.deid_tagger.model.contextual.name {tiny_encoder}",
+        "icd_options": steps,
+    }
+    overrides = [part for name, value in variables.items() for part in (f"--vars.{name}", value)]
+    command = [sys.executable, "-m", "spacy", "project", "run", "all", ".", *overrides]
+    run = subprocess.run(command, cwd=checkout, capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout + run.stderr
+
+    for named in (
+        "gazetteers/surnames.tsv.gz",
+        "dev-notes/notes.txt",
+        "codiesp/codiesp.zip",
+        "PHI_WORD_R",
+        "ICD_MICRO",
+    ):
+        assert named in run.stdout
+    assert list(json.loads((checkout / "metrics/scores.json").read_text())["scores"]) == ["held-out"]
+    (wheel,) = (checkout / "dist").glob("en_clinical_icd_deid-*.whl")
+    assert wheel.stat().st_size < 10_000_000, "it must hold the tiny weights, not the shipped ones"
+    trained = spacy.load(checkout / "en_clinical_icd_deid/pipeline")
+    assert trained.pipe_names == ["deid_tagger", "redactor", "icd_coder"]
+    assert "I10" in trained.get_pipe("icd_coder")(trained.make_doc(note)).cats
