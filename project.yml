@@ -6,11 +6,13 @@ vars:
   gpu_id: -1
   notes: "assets/notes"
   phrasings: "assets/phrasings"
-  # Overrides for `spacy train`, such as "--training.max_steps 100".
-  deid_options: ""
-  icd_options: ""
+  encoder: "sentence-transformers/all-MiniLM-L6-v2"
+  deid_steps: 6500
+  icd_steps: 1500
   # A local folder of corpora, which `spacy project assets --extra` copies from.
   corpora: "corpora"
+  # A Python that has Presidio, for the speed benchmark. Without one the benchmark is left out.
+  presidio_python: "peers/bin/python"
 
 directories: ["training", "metrics", "assets/corpora"]
 
@@ -44,31 +46,32 @@ commands:
   - name: "train-deid"
     help: "Train the tagger"
     script:
-      - "python -m spacy train configs/deid.cfg --output training/deid --gpu-id ${vars.gpu_id} --paths.notes '${vars.notes}' ${vars.deid_options}"
+      - "python -m spacy train configs/deid.cfg --output training/deid --gpu-id ${vars.gpu_id} --paths.notes '${vars.notes}' --training.max_steps ${vars.deid_steps} --components.deid_tagger.model.contextual.name '${vars.encoder}'"
     deps: ["configs/deid.cfg", "${vars.notes}"]
-    outputs_no_cache: ["training/deid/model-best"]
+    outputs_no_cache: ["training/deid/model-last"]
     no_skip: true
 
   - name: "train-icd"
     help: "Train the coder"
     script:
-      - "python -m spacy train configs/icd.cfg --output training/icd --gpu-id ${vars.gpu_id} --paths.notes '${vars.notes}' --paths.phrasings '${vars.phrasings}' ${vars.icd_options}"
+      - "python -m spacy train configs/icd.cfg --output training/icd --gpu-id ${vars.gpu_id} --paths.notes '${vars.notes}' --paths.phrasings '${vars.phrasings}' --training.max_steps ${vars.icd_steps}"
     deps: ["configs/icd.cfg", "${vars.notes}"]
-    outputs_no_cache: ["training/icd/model-best"]
+    outputs_no_cache: ["training/icd/model-last"]
     no_skip: true
 
   - name: "package"
     help: "Put the newly trained components into en_clinical_icd_deid, and build a wheel in dist"
     script:
-      - "python -m spacy_clinical.cli.project assemble training/deid/model-best training/icd/model-best en_clinical_icd_deid"
-      - "python -m build --wheel --no-isolation --outdir dist"
+      - "python -m spacy_clinical.cli.project assemble training/deid/model-last training/icd/model-last en_clinical_icd_deid"
+      - "python -m pip wheel . --no-deps --wheel-dir dist"
     outputs_no_cache: ["en_clinical_icd_deid/pipeline"]
     no_skip: true
 
   - name: "evaluate"
-    help: "Score the packaged pipeline, and run the open corpora through the command line"
+    help: "Score the packaged pipeline, run the open corpora through the command line, and time it"
     script:
       - "python -m spacy_clinical.cli.project evaluate en_clinical_icd_deid/pipeline '${vars.notes}' assets/corpora metrics"
+      - "python benchmarks/speed.py --presidio-python '${vars.presidio_python}'"
     deps: ["en_clinical_icd_deid/pipeline"]
     outputs_no_cache: ["metrics/scores.json"]
     no_skip: true

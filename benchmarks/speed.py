@@ -5,6 +5,7 @@ Each system runs in a process of its own, in turns, and is timed after loading. 
 
 import json
 import resource
+import shutil
 import statistics
 import subprocess
 import sys
@@ -43,6 +44,9 @@ def measure(system: str, texts: list[str]) -> dict[str, float]:
 
 
 def compare(presidio_python: str, notes: Path, rounds: int) -> None:
+    if not (shutil.which(presidio_python) and notes.is_file()):
+        print(f"Going on without the speed benchmark, which needs both {presidio_python} and {notes}")
+        return
     from spacy_clinical.corpora.open_notes import read_aci_bench
 
     texts = json.dumps(list(read_aci_bench(notes).values()))

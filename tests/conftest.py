@@ -56,7 +56,7 @@ def corpus():
 def checkout(tmp_path):
     """A copy of the project as a fresh clone has it, with no outside corpus."""
     folder = tmp_path / "checkout"
-    for name in ("spacy_clinical", "en_clinical_icd_deid", "configs", "assets/notes", "assets/phrasings"):
+    for name in ("spacy_clinical", "en_clinical_icd_deid", "configs", "benchmarks", "assets/notes", "assets/phrasings"):
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("setup.py", "pyproject.toml", "project.yml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, folder)

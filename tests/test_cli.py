@@ -76,7 +76,7 @@ def test_bad_records_are_named_by_line_and_never_quoted(cli, tmp_path):
 @pytest.mark.parametrize("line_end", ["\r\n", "\r"])
 def test_files_as_people_save_them(cli, tmp_path, encoding, line_end):
     record = json.dumps({"text": TEXT}, ensure_ascii=False) + "\n\n"
-    for name, content in {"saved.txt": TEXT, "saved.JSONL": record}.items():
+    for name, content in {"saved.txt": TEXT, "saved.JSONL": record, "records.txt": record}.items():
         (tmp_path / name).write_text(content, encoding=encoding, newline=line_end)
         assert [each["text"] for each in records(cli("redact", name).stdout)] == [REDACTED]
 
@@ -90,6 +90,7 @@ def test_files_as_people_save_them(cli, tmp_path, encoding, line_end):
         ("noise.txt", bytes(range(256)) * 8, "binary"),
         ("zeros.txt", bytes(500), "binary"),
         ("scan.txt", b"%PDF-1.7", "a PDF"),
+        ("array", b'[\n {"text": "gout"}]', "JSON document"),
         ("table.csv", b"id,text", "jsonl"),
         ("broken.jsonl", b"{", "line 1: it is not valid JSON"),
         pytest.param("long.txt", b"a " * 500_001, "1,000,000", id="long"),
@@ -114,6 +115,13 @@ def test_an_input_is_never_overwritten(cli, tmp_path, arguments):
     outcome = cli("redact", *arguments.split())
     assert (outcome.exit_code, "never overwritten" in outcome.stderr) == (2, True)
     assert (tmp_path / "a.txt").read_text(encoding="utf-8") == TEXT
+
+
+def test_a_redirection_into_an_input_is_refused(tmp_path):
+    (tmp_path / "a.txt").write_text("gout")
+    with (tmp_path / "a.txt").open("a") as appended:
+        assert subprocess.run([*COMMAND, "redact", tmp_path], stdout=appended).returncode == 2
+    assert (tmp_path / "a.txt").read_text() == "gout"
 
 
 def test_text_output_and_private_details(cli, tmp_path):

@@ -10,8 +10,8 @@ from spacy_clinical.corpora.notes import LabelledNote, read_notes
 from spacy_clinical.corpora.phrasings import read_phrasings
 from spacy_clinical.deid.labels import I2B2_LABELS
 from spacy_clinical.icd.terminology import Icd10Cm
-from spacy_clinical.training.synthesis import Synthesiser
 from spacy_clinical.training.diagnoses import DiagnosisSwapper
+from spacy_clinical.training.synthesis import Synthesiser
 
 ASSETS = Path(__file__).parent.parent / "assets"
 NOTES = read_notes(ASSETS / "notes")

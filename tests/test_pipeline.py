@@ -44,7 +44,9 @@ def test_redacts_and_codes_a_note(nlp, note):
     assert nlp.get_pipe("deid_tagger").labels == I2B2_LABELS
 
 
-WORDS = "Mr. Okafor has no asthma gout left knee pain with Maria 3/4/21 diabetes , . : \n \n\n é 😀 \0 -----".split(" ")
+WORDS = "Mr. Okafor has no asthma gout left knee pain with Maria 3/4/21 diabetes , . : \n \n\n é \xb4 resolved 😀 \0 -----".split(
+    " "
+)
 
 
 @settings(max_examples=40)
@@ -95,6 +97,15 @@ def test_a_save_gives_the_same_results_and_holds_no_note(nlp, note, tmp_path):
     assert results(spacy.load(tmp_path)(note)) == expected
 
 
+@pytest.mark.parametrize("sourced", [["deid_tagger"], ["icd_coder"], []])
+def test_a_save_drops_notes_only_where_one_of_our_components_is(nlp, sourced):
+    other = spacy.blank("en")
+    for name in sourced:
+        other.add_pipe(name, source=nlp)
+    other("Mrs. Oglethorpe has gout.")
+    assert (b"Oglethorpe" in other.to_bytes()) == (not sourced)
+
+
 def test_a_memory_zone_frees_the_note(nlp):
     with nlp.memory_zone():
         assert nlp("Mrs. Vandersloot has gout.")._.redacted == "Mrs. [PATIENT] has gout."
@@ -123,9 +134,9 @@ def test_the_coder_works_alone_and_keeps_other_categories(nlp):
 
 
 def test_redacts_only_and_takes_settings(nlp, note):
-    timid = spacy.load("en_clinical_icd_deid", exclude=["icd_coder"], config={"components.redactor.policy": "tags"})
-    assert timid(note)._.redacted == nlp(note)._.redacted
-    assert timid(note)._.icd_codes is None
+    redacting = spacy.load("en_clinical_icd_deid", exclude=["icd_coder"], config={"components.redactor.policy": "tags"})
+    assert redacting(note)._.redacted == nlp(note)._.redacted
+    assert redacting(note)._.icd_codes is None
 
 
 def test_damaged_weights_fail_closed(note):

@@ -40,6 +40,11 @@ def test_plain_drops_what_could_hide_a_name():
     assert [plain(word) for word in ("Mu\xf1oz", "Ko\u200bwal", "\u2011", "\u200b")] == ["Munoz", "Kowal", "-", "?"]
 
 
+@given(st.text() | st.text(alphabet="a\xb4\xaf\ufdfa"))
+def test_a_plain_token_is_one_word(text):
+    assert all(plain(token.text) and " " not in plain(token.text) for token in find_tokens(text))
+
+
 def test_broken_unicode_is_refused_without_quoting_it():
     with pytest.raises(ValueError, match="not valid Unicode") as error:
         BLANK("Zelda \ud800")

@@ -156,3 +156,18 @@ def test_unbillable_gold_codes_are_named():
     nlp.add_pipe("icd_coder")
     with pytest.warns(UserWarning, match="not billable.*: E11$"):
         nlp.initialize(lambda: [Example.from_dict(nlp.make_doc("diabetes"), {"cats": {"E11": 1, "I10": 1}})])
+
+
+def test_notes_with_unmarked_identifiers_give_only_the_terminologys_words():
+    nlp = spacy.blank("en")
+    coder = nlp.add_pipe("icd_coder")
+    nlp.initialize(lambda: [Example.from_dict(nlp.make_doc(text), {"cats": cats}) for text, cats in NOTES])
+    assert list(coder.model.attrs["word_ids"]) == ["<id>"]
+    nlp.initialize(lambda: [Example.from_dict(nlp.make_doc(f"Zebulon has gout {n}"), {}) for n in range(3)])
+    assert "gout" in coder.model.attrs["word_ids"]
+    assert "zebulon" not in coder.model.attrs["word_ids"]
+
+
+def test_tagger_warns_of_a_batch_with_no_annotation(tagger):
+    with pytest.warns(UserWarning, match="teaches 'deid_tagger' nothing"):
+        tagger.update([Example.from_dict(tagger.make_doc("Zebulon has gout"), {})], sgd=False)

@@ -6,12 +6,7 @@ import spacy
 
 
 def test_the_whole_workflow_runs_tiny_with_no_outside_corpus(checkout, tiny_encoder, note):
-    steps = "--training.max_steps 4 --training.eval_frequency 2"
-    variables = {
-        "notes": "assets/notes/short.txt",
-        "deid_options": f"{steps} --components.deid_tagger.model.contextual.name {tiny_encoder}",
-        "icd_options": steps,
-    }
+    variables = {"notes": "assets/notes/short.txt", "encoder": tiny_encoder, "deid_steps": "4", "icd_steps": "4"}
     overrides = [part for name, value in variables.items() for part in (f"--vars.{name}", value)]
     command = [sys.executable, "-m", "spacy", "project", "run", "all", ".", *overrides]
     run = subprocess.run(command, cwd=checkout, capture_output=True, text=True)

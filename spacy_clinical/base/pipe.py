@@ -1,5 +1,6 @@
 """The base of both trainable components."""
 
+import multiprocessing
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -9,31 +10,46 @@ import srsly
 import torch
 from spacy.language import Language
 from spacy.pipeline import TrainablePipe
+from spacy.tokens import Doc
 from spacy.training import Example, validate_examples
 from spacy.vocab import Vocab
 from thinc.api import Model, Optimizer
 
 from ..text.extensions import register_extensions
-from ..text.privacy import keep_notes_out_of_saves
+from ..text.privacy import ReadsNotes, keep_notes_out_of_saves
 from .shim import is_built
 
 Corpus = Callable[[Language], Iterable[Example]]
 Scorer = Callable[..., dict[str, Any]]
 
 FORMAT_VERSION = 1
+_IMPORTING_PROCESS = os.getpid()
 
 
-class ClinicalPipe(TrainablePipe):
+def _prepare_process() -> None:
+    """Called on use as well as on creation, since a component may have been forked or unpickled here."""
+    register_extensions()
+    keep_notes_out_of_saves()
+    # A forked worker deadlocks in its parent's thread pool, and workers already fill the cores.
+    if os.getpid() != _IMPORTING_PROCESS or multiprocessing.parent_process():
+        torch.set_num_threads(1)
+
+
+def gold_docs(get_examples: Callable[[], Iterable[Example]], nlp: Language | None, corpus: Corpus | None) -> list[Doc]:
+    """The notes from which a component takes its labels and vocabulary."""
+    return [example.reference for example in (corpus(nlp) if corpus and nlp else get_examples())]
+
+
+class ClinicalPipe(TrainablePipe, ReadsNotes):
     """Saves a versioned `cfg` and the model, and never the vocab, which holds the words of notes."""
 
     def __init__(self, vocab: Vocab, model: Model, name: str, *, scorer: Scorer | None) -> None:
-        register_extensions()
+        _prepare_process()
         self.vocab = vocab
         self.model = model
         self.name = name
         self.scorer = scorer
         self.cfg: dict[str, Any] = {"format_version": FORMAT_VERSION, "labels": []}
-        self._home_process = os.getpid()
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -50,15 +66,6 @@ class ClinicalPipe(TrainablePipe):
         self.cfg["labels"].append(label)
         self.vocab.strings.add(label)
         return 1
-
-    def _start_initializing(
-        self, get_examples: Callable[[], Iterable[Example]], nlp: Language | None, corpus: Corpus | None
-    ) -> list[Example]:
-        """The notes from which labels and vocabulary come."""
-        if nlp is None:
-            return list(get_examples())
-        keep_notes_out_of_saves(nlp)
-        return list(corpus(nlp) if corpus else get_examples())
 
     def _training_inputs(self, examples: list[Example]) -> list[Any]:
         """What the model reads of a batch."""
@@ -96,9 +103,7 @@ class ClinicalPipe(TrainablePipe):
 
     def _start_predicting(self) -> None:
         self._require_weights()
-        # A forked worker deadlocks in its parent's thread pool, and workers already fill the cores.
-        if os.getpid() != self._home_process:
-            torch.set_num_threads(1)
+        _prepare_process()
 
     def _restore(self, cfg: dict[str, Any], weights: bytes) -> Self:
         if cfg["format_version"] > FORMAT_VERSION:

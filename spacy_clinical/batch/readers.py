@@ -17,6 +17,7 @@ MAX_NOTE_CHARACTERS = 1_000_000
 # JSON may spend twelve characters on one, and a record has other fields.
 _MAX_LINE_CHARACTERS = 16 * MAX_NOTE_CHARACTERS
 _TOO_LONG = f"the note is over the limit of {MAX_NOTE_CHARACTERS:,} characters"
+_USE_JSONL = 'Save it as .jsonl, with one {"id", "text"} object a line'
 _JSONL_SUFFIXES = (".jsonl", ".ndjson")
 # Read as one note, a table would pool its patients' codes.
 _TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".xls", ".xlsx", ".parquet")
@@ -84,19 +85,24 @@ def _read_stream(stream: io.TextIOWrapper, source: Source) -> Iterator[Note | Fa
     else:
         yield Failure(str(source), "it is empty")
         return
-    if _suffix(source) in _JSONL_SUFFIXES or (_suffix(source) != ".txt" and _JSON_START.match(first)):
+    # A note in a .txt file may open with a scrap of JSON, so there only a whole record counts.
+    may_be_json = _suffix(source) != ".txt"
+    is_record = _JSON_START.match(first) and (may_be_json or isinstance(_parse_record(first, "", ""), Note))
+    if _suffix(source) in _JSONL_SUFFIXES or is_record:
         yield from _read_jsonl(first, stream, source, len(blank) + 1)
+        return
+    text = "".join([*blank, first, stream.read(MAX_NOTE_CHARACTERS + 1)])
+    if may_be_json and _JSON_START.match(text.lstrip().removeprefix("[")):
+        yield Failure(str(source), f"it is a JSON document. {_USE_JSONL}")
+    elif len(text) > MAX_NOTE_CHARACTERS:
+        yield Failure(str(source), _TOO_LONG)
     else:
-        text = "".join([*blank, first, stream.read(MAX_NOTE_CHARACTERS + 1)])
-        yield (
-            Note(source.id, text, str(source)) if len(text) <= MAX_NOTE_CHARACTERS else Failure(str(source), _TOO_LONG)
-        )
+        yield Note(source.id, text, str(source))
 
 
 def _read_source(source: Source) -> Iterator[Note | Failure]:
     if _suffix(source) in _TABLE_SUFFIXES:
-        advice = 'Save it as .jsonl, with one {"id", "text"} object a line'
-        yield Failure(str(source), f"{_suffix(source)} files cannot be read. {advice}")
+        yield Failure(str(source), f"{_suffix(source)} files cannot be read. {_USE_JSONL}")
         return
     try:
         with _open(source) as stream:

@@ -39,8 +39,9 @@ def report(message: str) -> None:
 
 
 def _check_outputs(job: Job, sources: list[Source]) -> None:
-    for path in filter(None, (job.output, job.details)):
-        refuse_to_overwrite(sources, path)
+    refuse_to_overwrite(sources, job.output)
+    if job.details:
+        refuse_to_overwrite(sources, job.details)
     if job.output and job.details and job.output.resolve() == job.details.resolve():
         raise RunError(f"{job.output}: the details need a file of their own.")
 

@@ -1,6 +1,7 @@
 """Turns the paths that a user gave into the files to read."""
 
 import os
+import stat
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -46,15 +47,17 @@ def find_sources(inputs: Sequence[Path]) -> list[Source]:
         raise RunError(f"{error.filename}: {error.strerror}.") from None
 
 
-def refuse_to_overwrite(sources: Sequence[Source], output: Path) -> None:
-    """Compares the files themselves, so a link or another spelling of the path is caught too."""
-    if not output.is_file():
-        return
-    target = output.stat()
-    for source in sources:
-        try:
-            is_same = os.path.samestat(target, os.stat(source.path or 0))
-        except OSError:
-            continue
-        if is_same:
-            raise RunError(f"{output}: it is also an input, and an input is never overwritten. Choose another name.")
+def _identity(file: Path | int) -> tuple[int, int] | None:
+    """None for anything but a regular file."""
+    try:
+        status = os.stat(file)
+    except OSError:
+        return None
+    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
+
+
+def refuse_to_overwrite(sources: Sequence[Source], output: Path | None) -> None:
+    """None is standard output. The files themselves are compared, so a link or a redirection is caught too."""
+    target = _identity(output or 1)
+    if target and any(_identity(source.path or 0) == target for source in sources):
+        raise RunError(f"{output or 'Standard output'} is also an input, and an input is never overwritten.")

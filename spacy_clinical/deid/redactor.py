@@ -6,7 +6,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..text.extensions import PHI, register_extensions
-from ..text.privacy import keep_notes_out_of_saves
+from ..text.privacy import ReadsNotes, keep_notes_out_of_saves
 from ..text.spans import Identifier, get_identifiers
 
 
@@ -17,13 +17,14 @@ def _tag(identifier: Identifier) -> str:
 _POLICIES: dict[str, Callable[[Identifier], str]] = {"tags": _tag}
 
 
-class Redactor:
+class Redactor(ReadsNotes):
     """Replaces the spans in `doc.spans["phi"]`, and writes `doc._.redacted` and `doc._.replacements`."""
 
     def __init__(self, name: str = "redactor", *, policy: str) -> None:
         if policy not in _POLICIES:
             raise ValueError(f"Unknown policy {policy!r}. Choose from: {', '.join(_POLICIES)}.")
         register_extensions()
+        keep_notes_out_of_saves()
         self.name = name
         self._replace = _POLICIES[policy]
 
@@ -64,5 +65,4 @@ class Redactor:
     default_config={"policy": "tags"},
 )
 def make_redactor(nlp: Language, name: str, policy: str) -> Redactor:
-    keep_notes_out_of_saves(nlp)
     return Redactor(name, policy=policy)

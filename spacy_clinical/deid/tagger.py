@@ -1,5 +1,6 @@
 """The `deid_tagger` component."""
 
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy
@@ -12,11 +13,10 @@ from spacy.vocab import Vocab
 from thinc.api import Config, Model
 from torch.nn.utils.rnn import pad_sequence
 
-from ..base.pipe import ClinicalPipe, Corpus, Scorer
+from ..base.pipe import ClinicalPipe, Corpus, Scorer, gold_docs
 from ..base.vocabulary import safe_words
 from ..nn import crf
 from ..text.extensions import PHI
-from ..text.privacy import keep_notes_out_of_saves
 from ..text.spans import Identifier, coverage, get_gold_identifiers, get_identifiers, set_identifiers
 from .labels import I2B2_LABELS
 from .model import CrfScores, TaggerModel
@@ -78,7 +78,7 @@ class DeidTagger(ClinicalPipe):
         labels: used instead of the 28 i2b2 labels. Any other label in the data is added.
         corpus: the notes to read instead of `get_examples`, when that is a stream or holds copies of notes.
         """
-        gold = [example.reference for example in self._start_initializing(get_examples, nlp, corpus)]
+        gold = gold_docs(get_examples, nlp, corpus)
         in_data = sorted({identifier.label for doc in gold for identifier in get_gold_identifiers(doc)})
         self.cfg["labels"] = list(dict.fromkeys([*(labels or I2B2_LABELS), *self.labels, *in_data]))
         self.model.build(n_labels=len(self.labels), words=safe_words(gold))
@@ -134,6 +134,10 @@ class DeidTagger(ClinicalPipe):
                 allowed += [tags[window.start : window.end] for window in windows]
         emissions, transitions = (tensor.detach().requires_grad_() for tensor in scores)
         padded = pad_sequence(allowed, batch_first=True, padding_value=True).to(emissions.device)
+        if padded.all():
+            warnings.warn(
+                f"A batch teaches '{self.name}' nothing: it has no doc.spans['{PHI}'] or doc.ents.", stacklevel=2
+            )
         lengths = _lengths(allowed).to(emissions.device)
         loss = crf.negative_log_likelihood(emissions, transitions, lengths, padded) / len(allowed)
         return loss.item(), CrfScores(*torch.autograd.grad(loss, (emissions, transitions), materialize_grads=True))
@@ -157,5 +161,4 @@ def make_deid_tagger(
     sensitivity: a word goes when its chance of being an identifier is at least 1 - sensitivity.
     safety_net: also remove what the patterns match, and other mentions of the names and numbers found.
     """
-    keep_notes_out_of_saves(nlp)
     return DeidTagger(nlp.vocab, model, name, sensitivity=sensitivity, safety_net=safety_net, scorer=scorer)

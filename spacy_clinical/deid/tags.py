@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy
 from spacy.tokens import Doc
 
-from ..text.extensions import PHI
-from ..text.spans import Identifier, get_gold_identifiers
+from ..text.spans import Identifier, get_gold_identifiers, get_unannotated
 from .windows import Gap, TokenizedNote
 
 
@@ -17,10 +16,8 @@ def allowed_tags(note: TokenizedNote, gold: Doc, labels: Sequence[str]) -> numpy
     ends = [token.end for token in note.tokens]
     allowed = numpy.zeros((len(starts), 1 + 2 * len(labels)), dtype=bool)
     allowed[:, 0] = True
-    if PHI not in gold.spans:
-        for token in gold:
-            if not token.ent_iob:
-                allowed[bisect_right(ends, token.idx) : bisect_left(starts, token.idx + len(token))] = True
+    for start, end, *_ in get_unannotated(gold):
+        allowed[bisect_right(ends, start) : bisect_left(starts, end)] = True
     for start, end, label, _ in get_gold_identifiers(gold):
         if label not in labels:
             raise ValueError(f"The gold label {label!r} is unknown. The tagger has: {', '.join(labels)}.")

@@ -11,15 +11,15 @@ from spacy.training import Example
 from spacy.vocab import Vocab
 from thinc.api import Config, Model
 
-from ..base.pipe import ClinicalPipe, Corpus, Scorer
+from ..base.pipe import ClinicalPipe, Corpus, Scorer, gold_docs
 from ..base.vocabulary import safe_words
 from ..nn.losses import coding_loss
-from ..text.privacy import keep_notes_out_of_saves
 from ..text.spans import get_identifiers
 from .assignment import assign_codes
 from .model import CoderModel, ScoredNote
 from .note import MaskedNote
 from .scorer import gold_codes, normalise_code, score_codes
+from .stems import lower_words
 
 _DEFAULT_CONFIG = """
 [icd_coder]
@@ -69,7 +69,7 @@ class IcdCoder(ClinicalPipe):
         phrasings: how clinicians write each code. They are saved with the model.
         corpus: the notes to read instead of `get_examples`, when that is a stream or holds copies of notes.
         """
-        gold = [example.reference for example in self._start_initializing(get_examples, nlp, corpus)]
+        gold = gold_docs(get_examples, nlp, corpus)
         phrasings = {normalise_code(code): phrases for code, phrases in (phrasings or {}).items()}
         counts = Counter(code for doc in gold for code in sorted(gold_codes(doc)))
         codes = list(dict.fromkeys([*(code for code, _ in counts.most_common()), *map(normalise_code, self.labels)]))
@@ -81,7 +81,10 @@ class IcdCoder(ClinicalPipe):
                 stacklevel=2,
             )
         self.cfg["labels"] = [code for code in codes if code in terminology.descriptions][:_COMMON_CODES]
-        self.model.build(words=safe_words(gold), common_codes=list(self.labels), phrasings=phrasings)
+        public = set(lower_words(" ".join(set(" ".join(terminology.descriptions.values()).split()))))
+        self.model.build(
+            words=safe_words(gold, public.__contains__), common_codes=list(self.labels), phrasings=phrasings
+        )
 
     def predict(self, docs: Iterable[Doc]) -> list[ScoredNote | None]:
         self._start_predicting()
@@ -99,7 +102,7 @@ class IcdCoder(ClinicalPipe):
                 doc._.icd_codes = assign_codes(scored, cats, self._threshold, self.model.terminology)
 
     def _training_inputs(self, examples: list[Example]) -> list[MaskedNote]:
-        return [_mask(example.reference) for example in examples]
+        return [_mask(example.reference, example.predicted) for example in examples]
 
     def get_loss(
         self, examples: Iterable[Example], scores: list[ScoredNote | None]
@@ -118,8 +121,9 @@ class IcdCoder(ClinicalPipe):
         return loss.item(), list(torch.autograd.grad(loss, all_logits))
 
 
-def _mask(doc: Doc) -> MaskedNote:
-    return MaskedNote(doc.text, get_identifiers(doc))
+def _mask(*versions: Doc) -> MaskedNote:
+    """Hide what any of these versions of one note marks as an identifier."""
+    return MaskedNote(versions[0].text, [identifier for doc in versions for identifier in get_identifiers(doc)])
 
 
 @Language.factory(
@@ -136,5 +140,4 @@ def _mask(doc: Doc) -> MaskedNote:
 )
 def make_icd_coder(nlp: Language, name: str, model: Model, threshold: float, scorer: Scorer | None) -> IcdCoder:
     """Create the coder. `threshold` is the lowest score at which a code is assigned."""
-    keep_notes_out_of_saves(nlp)
     return IcdCoder(nlp.vocab, model, name, threshold=threshold, scorer=scorer)

@@ -14,7 +14,7 @@ def _with_lists(value: Any) -> Any:
     return [_with_lists(item) for item in value] if isinstance(value, tuple) else value
 
 
-def _key(name: str) -> tuple[str, str, None, None]:
+def _key(name: str) -> Any:
     """Where spaCy itself keeps a Doc extension."""
     return ("._.", name, None, None)
 

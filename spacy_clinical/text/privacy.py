@@ -1,19 +1,25 @@
 """Keeps the words of notes out of a saved pipeline.
 
-spaCy interns every token that it sees and saves them all with the vocab. It has no hook for that step, so a
-pipeline that creates one of our components gets its own `to_disk` and `to_bytes`. No class is changed.
+spaCy interns every token that it sees and saves them all with the vocab. It has no hook for that step, and a
+component added with `source=` never meets its new pipeline. So `Language.to_disk` and `Language.to_bytes` are
+wrapped when one of our components is first made. A pipeline with none of them is saved as before.
 """
 
 from collections.abc import Iterable
-from functools import partial
+from functools import cache, wraps
 from pathlib import Path
 
 import srsly
 from spacy.language import Language
 
 
-def keep_notes_out_of_saves(nlp: Language) -> None:
-    vars(nlp).update(to_disk=partial(_to_disk, nlp), to_bytes=partial(_to_bytes, nlp))
+class ReadsNotes:
+    """Marks a component or tokenizer whose pipeline must be saved without the words that it has seen."""
+
+
+def _is_guarded(nlp: Language, exclude: list[str]) -> bool:
+    parts = [nlp.tokenizer, *(pipe for _, pipe in nlp.components)]
+    return any(isinstance(part, ReadsNotes) for part in parts) and not {"vocab", "strings"} & set(exclude)
 
 
 def _needed_strings(nlp: Language) -> list[str]:
@@ -26,17 +32,25 @@ def _needed_strings(nlp: Language) -> list[str]:
     return sorted(labels | parts | words)
 
 
-def _to_disk(nlp: Language, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
-    exclude = list(exclude)
-    type(nlp).to_disk(nlp, path, exclude=[*exclude, "strings"])
-    if "vocab" not in exclude and "strings" not in exclude:
-        srsly.write_json(Path(path, "vocab", "strings.json"), _needed_strings(nlp))
+@cache
+def keep_notes_out_of_saves() -> None:
+    plain_to_disk, plain_to_bytes = Language.to_disk, Language.to_bytes
 
+    @wraps(plain_to_disk)
+    def to_disk(self: Language, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        exclude = list(exclude)
+        if not _is_guarded(self, exclude):
+            return plain_to_disk(self, path, exclude=exclude)
+        plain_to_disk(self, path, exclude=[*exclude, "strings"])
+        srsly.write_json(Path(path, "vocab", "strings.json"), _needed_strings(self))
 
-def _to_bytes(nlp: Language, *, exclude: Iterable[str] = ()) -> bytes:
-    exclude = list(exclude)
-    parts = srsly.msgpack_loads(type(nlp).to_bytes(nlp, exclude=[*exclude, "strings"]))
-    if "vocab" not in exclude and "strings" not in exclude:
-        vocab = srsly.msgpack_loads(parts["vocab"])
-        parts["vocab"] = srsly.msgpack_dumps({"strings": srsly.json_dumps(_needed_strings(nlp)), **vocab})
-    return srsly.msgpack_dumps(parts)
+    @wraps(plain_to_bytes)
+    def to_bytes(self: Language, *, exclude: Iterable[str] = ()) -> bytes:
+        exclude = list(exclude)
+        if not _is_guarded(self, exclude):
+            return plain_to_bytes(self, exclude=exclude)
+        parts = srsly.msgpack_loads(plain_to_bytes(self, exclude=[*exclude, "strings"]))
+        vocab = {"strings": srsly.json_dumps(_needed_strings(self)), **srsly.msgpack_loads(parts["vocab"])}
+        return srsly.msgpack_dumps(parts | {"vocab": srsly.msgpack_dumps(vocab)})
+
+    Language.to_disk, Language.to_bytes = to_disk, to_bytes  # type: ignore[method-assign]

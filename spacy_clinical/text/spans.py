@@ -55,6 +55,13 @@ def get_gold_identifiers(doc: Doc) -> list[Identifier]:
     return _from_spans(doc.spans.get(PHI, doc.ents))
 
 
+def get_unannotated(doc: Doc) -> list[Identifier]:
+    """The tokens of labelled data of which nobody said whether they are identifiers."""
+    if PHI in doc.spans:
+        return []
+    return [Identifier(token.idx, token.idx + len(token), "") for token in doc if not token.ent_iob]
+
+
 def set_identifiers(doc: Doc, identifiers: Iterable[Identifier]) -> None:
     """Fill `doc.spans["phi"]`. An identifier that ends inside a token takes the whole token, so none is lost."""
     register_extensions()

@@ -16,7 +16,7 @@ from spacy.tokens import Doc
 from spacy.util import registry
 from spacy.vocab import Vocab
 
-from .privacy import keep_notes_out_of_saves
+from .privacy import ReadsNotes, keep_notes_out_of_saves
 
 # Accents and invisible characters stay in their word. Runs end at 40 characters, so no token is huge.
 _TOKEN = regex.compile(
@@ -27,7 +27,8 @@ _TOKEN = regex.compile(
     """,
     regex.VERBOSE,
 )
-_UNSEEN = regex.compile(r"[\p{M}\p{Cf}]")
+# Some signs, such as a lone accent, decompose into a space and a mark.
+_UNSEEN = regex.compile(r"[\p{M}\p{Cf}\s]")
 _PLAIN_PUNCTUATION = str.maketrans("\u2010\u2012\u2013\u2014\u2212\u2018\u2019\u201c\u201d", "-----''\"\"")
 
 
@@ -49,10 +50,11 @@ def plain(word: str) -> str:
     return _UNSEEN.sub("", unicodedata.normalize("NFKD", word)).translate(_PLAIN_PUNCTUATION) or "?"
 
 
-class ClinicalTokenizer:
+class ClinicalTokenizer(ReadsNotes):
     """It has no settings and no cache, so there is nothing to save."""
 
     def __init__(self, vocab: Vocab) -> None:
+        keep_notes_out_of_saves()
         self.vocab = vocab
 
     def __call__(self, text: str) -> Doc:
@@ -88,7 +90,6 @@ class ClinicalTokenizer:
 
 
 def _create_tokenizer(nlp: Language) -> ClinicalTokenizer:
-    keep_notes_out_of_saves(nlp)
     return ClinicalTokenizer(nlp.vocab)
 
 

@@ -8,8 +8,6 @@ import spacy
 import srsly
 from wasabi import msg
 
-from .. import __version__
-
 _TOKENIZER = {"nlp": {"tokenizer": {"@tokenizers": "spacy_clinical.Tokenizer.v1"}, "batch_size": 32}}
 
 
@@ -22,7 +20,7 @@ def assemble(tagger: Path, coder: Path, package: Path) -> None:
             msg.warn(f"{trained} is absent, so the packaged {name} stays as it is")
         nlp.add_pipe(name, source=spacy.load(trained if trained.is_dir() else target))
     nlp.add_pipe("redactor", after="deid_tagger")
-    nlp.meta.update(srsly.read_json(package / "meta.json"), version=__version__)
+    nlp.meta.update(srsly.read_json(package / "meta.json"))
     with TemporaryDirectory(dir=package) as scratch:
         nlp.to_disk(Path(scratch, "new"))
         if target.exists():
