@@ -44,9 +44,8 @@ def test_redacts_and_codes_a_note(nlp, note):
     assert nlp.get_pipe("deid_tagger").labels == I2B2_LABELS
 
 
-WORDS = "Mr. Okafor has no asthma gout left knee pain with Maria 3/4/21 diabetes , . : \n \n\n é \xb4 resolved 😀 \0 -----".split(
-    " "
-)
+WORDS = "Mr. Okafor has no asthma gout left knee pain with Maria 3/4/21 diabetes resolved".split()
+WORDS += [*",.:\né\xb4😀\0", "\n\n", "-----"]
 
 
 @settings(max_examples=40)

@@ -54,6 +54,7 @@ def test_unannotated_tokens_may_take_any_tag():
         ("SSN", "000\u201112\u20113456"),
         ("PHONE", "(208) 555-0111"),
         ("PHONE", "208.555.0111"),
+        ("IDNUM", "80417726"),
         ("DATE", "31/12/1999"),
         ("DATE", "2031-02-09"),
     ],
@@ -62,7 +63,10 @@ def test_patterns_take_the_value_alone(label, value):
     assert list(find_patterns(f"at:{value}. Ok")) == [Identifier(3, 3 + len(value), label)]
 
 
-@pytest.mark.parametrize("text", ["150-450", "7.35/41/92", "12:30:45", "BP 120/80", "5/5/5", "1.2.3", "10-20-30 mg"])
+@pytest.mark.parametrize(
+    "text",
+    ["150-450", "7.35/41/92", "12:30:45", "BP 120/80", "5/5/5", "1.2.3", "10-20-30 mg", "2400000 units", "0.0000125"],
+)
 def test_patterns_leave_measurements(text):
     assert not list(find_patterns(text))
 

@@ -21,6 +21,8 @@ _PATTERNS = [
         ("IPADDR", rf"(?<![\d.]){_OCTET}(?:\.{_OCTET}){{3}}(?!\.?\d)"),
         ("SSN", rf"(?<!\d)\d{{3}}{_DASH}\d\d{_DASH}\d{{4}}(?!\d)"),
         ("PHONE", rf"(?:\(\d{{3}}\) ?|(?<!\d)\d{{3}}(?:{_DASH}|\.))\d{{3}}(?:{_DASH}|\.)\d{{4}}(?!\d)"),
+        # No measurement has this many significant digits.
+        ("IDNUM", r"(?<!\d)(?<!\b0\.)(?!\d{1,4}0{3,9}\b)\d{7,40}"),
         ("DATE", rf"(?<![\d/])(?:{_MONTH}(/|{_DASH}|\.){_DAY}\1|{_DAY}(/|{_DASH}|\.){_MONTH}\2){_YEAR}(?!\d)"),
         ("DATE", rf"(?<!\d){_YEAR}(/|{_DASH}){_MONTH}\1{_DAY}(?!\d)"),
     ]
