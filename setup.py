@@ -38,7 +38,10 @@ setup(
     license="MIT",
     python_requires=">=3.11",
     packages=find_packages(include=["spacy_clinical*", "en_clinical_icd_deid"]),
-    package_data={"spacy_clinical": ["py.typed"], "en_clinical_icd_deid": ["meta.json", "pipeline/**/*"]},
+    package_data={
+        "spacy_clinical": ["py.typed"],
+        "en_clinical_icd_deid": ["meta.json", "LICENSE-encoder", "pipeline/**/*"],
+    },
     install_requires=[
         "spacy>=3.8.21,<3.9",
         "thinc>=10.0,<10.1",
