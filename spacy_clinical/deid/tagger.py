@@ -28,7 +28,7 @@ from .windows import TokenizedNote, Window
 
 _DEFAULT_CONFIG = """
 [deid_tagger]
-sensitivity = 0.85
+sensitivity = 0.95
 safety_net = true
 
 [deid_tagger.scorer]
