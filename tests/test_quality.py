@@ -9,15 +9,12 @@ import pytest
 from spacy_clinical.corpora.notes import read_notes
 from spacy_clinical.corpora.open_notes import read_aci_bench, read_codiesp_english
 
-# The reported faults that the shipped weights still have.
-KNOWN_FAULTS = set()
-
 
 def assert_floors(nlp, notes):
     scores = nlp.evaluate([note.to_example(nlp) for note in notes])
-    assert scores["phi_word_r"] >= 0.94
+    assert scores["phi_word_r"] >= 0.96
     assert scores["phi_word_p"] >= 0.88
-    assert scores["icd_micro_f"] >= 0.50
+    assert scores["icd_micro_f"] >= 0.60
 
 
 def test_our_held_out_notes(nlp):
@@ -51,4 +48,4 @@ def test_faults_that_users_of_other_tools_met(nlp):
         pytest.skip("reported.jsonl is absent: set SPACY_CLINICAL_CASES to its folder")
     cases = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
     failing = {number for number, case in enumerate(cases, 1) if "text" in case and not holds(case, nlp(case["text"]))}
-    assert failing <= KNOWN_FAULTS
+    assert failing == set()
