@@ -1,0 +1,17 @@
+"""What the written form of a code says about it. Codes are strings, dotted as their system prints them."""
+
+import re
+
+# ICD-9-CM procedures have two digits before the dot. ICD-10-PCS has no dot, and no section E or V.
+_PROCEDURE = re.compile(r"\d\d(\.\d{1,2})?|[0-9BCDFGHX][0-9A-Z]{3,6}")
+
+
+def is_procedure(code: str) -> bool:
+    return _PROCEDURE.fullmatch(code) is not None
+
+
+def category(code: str) -> str:
+    """What stands before the dot, such as "428", "E878", "39" or "I50". For ICD-10-PCS, the table."""
+    if "." not in code and is_procedure(code):
+        return code[:3]
+    return code.partition(".")[0]
