@@ -1,8 +1,10 @@
 """The texts of open corpora, by id."""
 
 import csv
-import zipfile
-from pathlib import Path, PurePosixPath
+from pathlib import Path
+
+from ..icd.official_files import open_download
+from .codiesp import read_cases
 
 
 def read_aci_bench(path: Path) -> dict[str, str]:
@@ -13,9 +15,5 @@ def read_aci_bench(path: Path) -> dict[str, str]:
 
 def read_codiesp_english(path: Path, split: str) -> dict[str, str]:
     """One split's machine-translated cases, from the official archive."""
-    with zipfile.ZipFile(path) as archive:
-        return {
-            PurePosixPath(name).stem: archive.read(name).decode("utf-8-sig")
-            for name in sorted(archive.namelist())
-            if PurePosixPath(name).match(f"{split}/text_files_en/[!.]*.txt")
-        }
+    with open_download(path) as download:
+        return read_cases(download, split, "en")

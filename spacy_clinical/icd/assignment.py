@@ -3,7 +3,7 @@
 from typing import Any
 
 from .model import ScoredNote
-from .terminology import Terminology
+from .terminology import Terminology, source_of
 
 _MAX_EVIDENCE = 3
 
@@ -37,11 +37,12 @@ def assign_codes(
         if any(_says_the_same(code, earlier["code"], scored) for earlier in assigned):
             continue
         if evidence := _evidence(scored, row):
+            source = source_of(code, terminology)
             assigned.append(
                 {
                     "code": code,
-                    "system": terminology.system,
-                    "edition": terminology.edition,
+                    "system": source.system,
+                    "edition": source.edition,
                     "description": terminology.descriptions[code],
                     "score": scores[code],
                     "flags": [] if code in scored.mentions else ["not-named"],
