@@ -1,0 +1,103 @@
+"""Paraphrases of training notes, made by translating them into another language and back."""
+
+import random
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from spacy.util import registry
+
+from ..corpora.coded import CodedNote
+from ..text.sentences import split_sentences
+from ..text.tokenizer import find_tokens
+from .translation import translate
+
+_WORD = re.compile(r"\w+")
+_LETTERS = re.compile(r"[^\W\d_]{2}")
+_REPEATED_CHARACTERS = re.compile(r"(.{1,12}?)\1{3}")
+
+
+def _sentences(text: str) -> list[str]:
+    """Each on one line, however the note wrapped it."""
+    tokens = find_tokens(text)
+    return [
+        " ".join(text[tokens[span[0]].start : tokens[span[-1]].end].split()) for span in split_sentences(text, tokens)
+    ]
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(text.lower())
+
+
+def _jaccard(first: str, second: str) -> float:
+    ours, theirs = set(_words(first)), set(_words(second))
+    return len(ours & theirs) / len(ours | theirs) if ours or theirs else 1.0
+
+
+def _repeats(text: str) -> int:
+    """How many pairs of neighbouring words came before."""
+    words = _words(text)
+    pairs = Counter(zip(words, words[1:], strict=False))
+    return pairs.total() - len(pairs)
+
+
+def _is_sound(translation: str, sentence: str) -> bool:
+    """Whether it is neither empty, cut short nor caught in a loop."""
+    return (
+        bool(_LETTERS.search(translation))
+        and len(sentence) / 2 <= len(translation) <= 2 * len(sentence) + 10
+        and _repeats(translation) <= _repeats(sentence) + 2
+        and (not _REPEATED_CHARACTERS.search(translation) or bool(_REPEATED_CHARACTERS.search(sentence)))
+    )
+
+
+class _BackTranslator:
+    def __init__(self, model: str, pivots: Sequence[str], cache: Path, language: str) -> None:
+        self._model, self._pivots, self._cache, self._language = model, pivots, cache, language
+        self._paraphrases: dict[str, str] = {}
+
+    def __call__(self, notes: Sequence[CodedNote], rng: random.Random) -> Iterator[CodedNote]:
+        self._paraphrase(sorted({note.text for note in notes} - self._paraphrases.keys()))
+        doubled = [
+            *notes,
+            *(CodedNote(f"{note.id}+translated", self._paraphrases[note.text], note.codes) for note in notes),
+        ]
+        rng.shuffle(doubled)
+        yield from doubled
+
+    def _paraphrase(self, texts: list[str]) -> None:
+        if not texts:
+            return
+        split = {text: _sentences(text) for text in texts}
+        wordy = sorted(
+            {sentence for sentences in split.values() for sentence in sentences if _LETTERS.search(sentence)}
+        )
+        best: dict[str, tuple[float, str]] = {}
+        for pivot in self._pivots:
+            round_trips = self._round_trips(wordy, pivot)
+            for text, sentences in split.items():
+                paraphrase = "\n".join(round_trips.get(sentence, sentence) for sentence in sentences)
+                similarity = _jaccard(text, paraphrase)
+                if text not in best or similarity < best[text][0]:
+                    best[text] = similarity, paraphrase
+        self._paraphrases |= {text: paraphrase for text, (_, paraphrase) in best.items()}
+
+    def _round_trips(self, sentences: list[str], pivot: str) -> dict[str, str]:
+        """Only those that went well both ways: a broken one would be the least similar of all."""
+        there = translate(sentences, self._language, pivot, self._model, self._cache)
+        there = {sentence: foreign for sentence, foreign in there.items() if _is_sound(foreign, sentence)}
+        back = translate(there.values(), pivot, self._language, self._model, self._cache)
+        return {sentence: back[foreign] for sentence, foreign in there.items() if _is_sound(back[foreign], sentence)}
+
+
+@registry.misc("spacy_clinical.BackTranslate.v1")
+def make_back_translator(
+    *,
+    model: str = "facebook/m2m100_418M",
+    pivots: Sequence[str] = ("pt", "es", "it", "fr", "de"),
+    cache: Path,
+    language: str = "en",
+) -> Callable[[Sequence[CodedNote], random.Random], Iterator[CodedNote]]:
+    """Doubles the notes: each is joined by its least similar round trip through one of the `pivots`."""
+    return _BackTranslator(model, pivots, Path(cache), language)
