@@ -10,7 +10,8 @@ import numpy
 from numpy import ndarray
 
 _THRESHOLDS = numpy.linspace(0, 1, 100, dtype=numpy.float32)
-_SMALLEST_SCORE = numpy.finfo(numpy.float32).smallest_subnormal
+# Not a subnormal, which equals 0 in a process that flushes those.
+_SMALLEST_SCORE = numpy.finfo(numpy.float32).smallest_normal
 _PRECISION_DEPTHS = (5, 8, 15)
 _MAP_DEPTH = 1000
 _BLOCK_CELLS = 1 << 20
@@ -131,7 +132,7 @@ def _mean_f1(counts: ndarray) -> float | None:
 
 
 def _auc(of_gold: ndarray, blocks: Iterable[ndarray]) -> float | None:
-    """How often a gold cell outscores another kind, a tie counting half. The blocks hold the cells of both kinds."""
+    """How often a gold cell outscores one that is not, a tie counting half. The blocks hold both kinds."""
     of_gold = numpy.sort(of_gold)
     positives, cells, half_wins = len(of_gold), 0, 0
     for block in blocks:
@@ -173,4 +174,4 @@ def _ranked_hits(gold: ndarray, scores: ndarray, chosen: ndarray) -> ndarray:
 def _mean_average_precision(hits: ndarray, gold_counts: ndarray) -> float | None:
     notes, ranks = hits.nonzero()
     hits_so_far = numpy.arange(1, len(notes) + 1) - numpy.searchsorted(notes, notes)
-    return _ratio((hits_so_far / (ranks + 1) / gold_counts[notes]).sum(), numpy.count_nonzero(gold_counts))
+    return _ratio((hits_so_far / (ranks + 1) / gold_counts[notes]).sum(), (gold_counts > 0).sum())
