@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 from spacy.util import registry
 
 from ..base.pipe import Corpus
+from ..icd.codes import is_procedure
 from ..icd.dotting import ICD10_DIAGNOSIS, ICD10_PROCEDURE
 from ..icd.official_files import Download, open_download
 from .coded import SPLITS, CodedNote, to_example
@@ -44,7 +45,7 @@ def _read_split(download: Download, split: str, language: str, procedures: bool)
             codes[case].append(code)
     for case, text in cases.items():
         # Every case has a diagnosis, so one without shows that the list is incomplete.
-        if not codes[case]:
+        if all(map(is_procedure, codes[case])):
             raise ValueError(f"{download.path}: the case {case} has no code in {split}D.tsv.")
         yield CodedNote(case, text, tuple(dict.fromkeys(codes[case])))
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from spacy.util import registry
 
 from ..base.pipe import Corpus
+from ..icd.codes import is_procedure
 from ..icd.dotting import ICD9_DIAGNOSIS, ICD9_PROCEDURE, ICD10_DIAGNOSIS, ICD10_PROCEDURE, CodeForm
 from .coded import SPLITS, CodedNote, to_example
 from .mimic_splits import read_splits, split_of_patient
@@ -74,6 +75,8 @@ class _Admissions:
         keep: Callable[[list[list[str]]], set[str]],
     ) -> _Notes:
         """keep: picks the codes to use, given those of every admission that has a summary, in any split or none."""
+        if all(is_procedure(code) for codes in self._codes.values() for code in codes):
+            raise ValueError(f"{self._path}: the table of diagnoses has no code of the ICD version being read.")
         listed = {admission: split for split in wanted for admission in split_of if split_of[admission] == split}
         summarised = set()
         # An addendum may come anywhere in the table, so no note is complete before the table ends.
