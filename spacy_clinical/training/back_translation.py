@@ -2,8 +2,9 @@
 
 import random
 import re
-from collections import Counter
+import sys
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from spacy.util import registry
@@ -15,15 +16,16 @@ from .translation import translate
 
 _WORD = re.compile(r"\w+")
 _LETTERS = re.compile(r"[^\W\d_]{2}")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _REPEATED_CHARACTERS = re.compile(r"(.{1,12}?)\1{3}")
 
 
-def _sentences(text: str) -> list[str]:
-    """Each on one line, however the note wrapped it."""
+def _sentences(text: str) -> list[tuple[str, str]]:
+    """Each on one line, however the note wrapped it, and the white space after it."""
     tokens = find_tokens(text)
-    return [
-        " ".join(text[tokens[span[0]].start : tokens[span[-1]].end].split()) for span in split_sentences(text, tokens)
-    ]
+    starts = [tokens[sentence.start].start for sentence in split_sentences(text, tokens)]
+    parts = (text[start:end] for start, end in pairwise([*starts, len(text)]))
+    return [(" ".join(part.split()), part[len(part.rstrip()) :] or " ") for part in parts]
 
 
 def _words(text: str) -> list[str]:
@@ -37,9 +39,8 @@ def _jaccard(first: str, second: str) -> float:
 
 def _repeats(text: str) -> int:
     """How many pairs of neighbouring words came before."""
-    words = _words(text)
-    pairs = Counter(zip(words, words[1:], strict=False))
-    return pairs.total() - len(pairs)
+    pairs = list(pairwise(_words(text)))
+    return len(pairs) - len(set(pairs))
 
 
 def _is_sound(translation: str, sentence: str) -> bool:
@@ -58,30 +59,29 @@ class _BackTranslator:
         self._paraphrases: dict[str, str] = {}
 
     def __call__(self, notes: Sequence[CodedNote], rng: random.Random) -> Iterator[CodedNote]:
-        self._paraphrase(sorted({note.text for note in notes} - self._paraphrases.keys()))
-        doubled = [
-            *notes,
-            *(CodedNote(f"{note.id}+translated", self._paraphrases[note.text], note.codes) for note in notes),
-        ]
+        if unseen := [note for note in notes if note.text not in self._paraphrases]:
+            self._paraphrases |= self._paraphrase(unseen)
+        new = (CodedNote(f"{note.id}+translated", self._paraphrases[note.text], note.codes) for note in notes)
+        doubled = [*notes, *new]
         rng.shuffle(doubled)
         yield from doubled
 
-    def _paraphrase(self, texts: list[str]) -> None:
-        if not texts:
-            return
-        split = {text: _sentences(text) for text in texts}
-        wordy = sorted(
-            {sentence for sentences in split.values() for sentence in sentences if _LETTERS.search(sentence)}
-        )
+    def _paraphrase(self, notes: list[CodedNote]) -> dict[str, str]:
+        for note in notes:
+            if _SURROGATE.search(note.text):
+                raise ValueError(f"Note {note.id} is not valid Unicode: it holds half of a surrogate pair.")
+        split = {note.text: _sentences(note.text) for note in notes}
+        wordy = sorted({sentence for parts in split.values() for sentence, _ in parts if _LETTERS.search(sentence)})
         best: dict[str, tuple[float, str]] = {}
         for pivot in self._pivots:
             round_trips = self._round_trips(wordy, pivot)
-            for text, sentences in split.items():
-                paraphrase = "\n".join(round_trips.get(sentence, sentence) for sentence in sentences)
+            print(f"Round trips through {pivot}: {len(round_trips)} of {len(wordy)} sentences usable", file=sys.stderr)
+            for text, parts in split.items():
+                paraphrase = "".join(round_trips.get(sentence, sentence) + gap for sentence, gap in parts).rstrip()
                 similarity = _jaccard(text, paraphrase)
                 if text not in best or similarity < best[text][0]:
                     best[text] = similarity, paraphrase
-        self._paraphrases |= {text: paraphrase for text, (_, paraphrase) in best.items()}
+        return {text: paraphrase for text, (_, paraphrase) in best.items()}
 
     def _round_trips(self, sentences: list[str], pivot: str) -> dict[str, str]:
         """Only those that went well both ways: a broken one would be the least similar of all."""
@@ -100,4 +100,6 @@ def make_back_translator(
     language: str = "en",
 ) -> Callable[[Sequence[CodedNote], random.Random], Iterator[CodedNote]]:
     """Doubles the notes: each is joined by its least similar round trip through one of the `pivots`."""
+    if isinstance(pivots, str) or not pivots or language in pivots:
+        raise ValueError(f"The pivots must be a list of one or more languages other than {language!r}, not {pivots!r}.")
     return _BackTranslator(model, pivots, Path(cache), language)

@@ -1,11 +1,12 @@
 """Sentence translation with a local Hugging Face model, remembered in a SQLite file."""
 
 import hashlib
+import inspect
 import json
 import sqlite3
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,8 @@ from thinc.api import get_torch_default_device
 _CACHE_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"scTr")
 _BATCH_PIECES = 4096
-_MAX_PIECES = 256
+# Twice this still fits a model with 512 positions.
+_MAX_PIECES = 250
 _SECONDS_BETWEEN_REPORTS = 30
 # T5 models are told what to do in English.
 _LANGUAGE_NAMES = {
@@ -36,7 +38,7 @@ def translate(sentences: Iterable[str], source: str, target: str, model: str, ca
 
     `{source}` and `{target}` in the model's name stand for the languages. It is loaded only if the cache falls short.
     """
-    name = model.replace("{source}", source).replace("{target}", target)
+    name = _model_name(model, source, target)
     keys = {
         sentence: hashlib.sha256(json.dumps([name, source, target, sentence]).encode()).digest()
         for sentence in sentences
@@ -48,7 +50,7 @@ def translate(sentences: Iterable[str], source: str, target: str, model: str, ca
             return row[0] if row else None
 
         if missing := [sentence for sentence in keys if look_up(sentence) is None]:
-            translator = _Translator(name, source, target)
+            translator = _Translator(model, source, target)
             for batch in _with_progress(translator.batches(missing), f"{source} to {target}"):
                 # Another process may have got there first.
                 if batch := [sentence for sentence in batch if look_up(sentence) is None]:
@@ -56,6 +58,10 @@ def translate(sentences: Iterable[str], source: str, target: str, model: str, ca
                     with database:
                         database.executemany("INSERT OR IGNORE INTO translations VALUES (?, ?)", rows)
         return {sentence: look_up(sentence) or "" for sentence in keys}
+
+
+def _model_name(model: str, source: str, target: str) -> str:
+    return model.replace("{source}", source).replace("{target}", target)
 
 
 @contextmanager
@@ -80,7 +86,7 @@ def _open_cache(path: Path) -> Iterator[sqlite3.Connection]:
                     f"{_CACHE_VERSION}. Upgrade spacy_clinical or choose another file."
                 )
             yield database
-    except sqlite3.Error as error:
+    except (sqlite3.Error, OSError) as error:
         raise ValueError(f"Cannot use {path} as a translation cache: {error}.") from None
 
 
@@ -95,30 +101,50 @@ def _with_progress(batches: list[list[str]], task: str) -> Iterator[list[str]]:
 
 def _fastest_dtype(device: torch.device) -> torch.dtype:
     if device.type == "cpu":
-        return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+        # Without these instructions bfloat16 is emulated, and slower.
+        return torch.bfloat16 if getattr(torch.cpu, "_is_avx512_bf16_supported", bool)() else torch.float32
     return torch.float16 if device.type == "cuda" and not torch.cuda.is_bf16_supported(False) else torch.bfloat16
+
+
+def _check_languages(name: str, known: Collection[str], *languages: str) -> None:
+    for language in languages:
+        if language not in known:
+            raise ValueError(f"The model {name} has no language {language!r}. Choose from {', '.join(known)}.")
 
 
 class _Translator:
     """One model, in one direction."""
 
-    def __init__(self, name: str, source: str, target: str) -> None:
+    def __init__(self, model: str, source: str, target: str) -> None:
         from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-        device = get_torch_default_device()
-        self._tokenizer: Any = AutoTokenizer.from_pretrained(name)
-        self._model = AutoModelForSeq2SeqLM.from_pretrained(name, dtype=_fastest_dtype(device)).to(device)
+        name, device = _model_name(model, source, target), get_torch_default_device()
+        try:
+            self._model = AutoModelForSeq2SeqLM.from_pretrained(name, dtype=_fastest_dtype(device)).to(device)
+            self._tokenizer: Any = AutoTokenizer.from_pretrained(name)
+        except (OSError, ValueError) as error:
+            raise ValueError(f"Cannot load the translation model {name}: {error}") from None
+        # Transformers renamed it within version 5.
+        self._past_name = "cache" if "cache" in inspect.signature(self._model.forward).parameters else "past_key_values"
         self._instruction = ""
         self._first_pieces = [self._model.generation_config.decoder_start_token_id]
-        if hasattr(self._tokenizer, "get_lang_id"):
+        if hasattr(self._tokenizer, "src_lang"):
+            languages = getattr(self._tokenizer, "lang_code_to_id", None) or self._tokenizer.get_added_vocab()
+            _check_languages(name, languages, source, target)
             self._tokenizer.src_lang = source
-            self._first_pieces.append(self._tokenizer.get_lang_id(target))
+            self._first_pieces.append(languages[target])
         elif "t5" in self._model.config.model_type:
+            _check_languages(name, _LANGUAGE_NAMES, source, target)
             self._instruction = f"translate {_LANGUAGE_NAMES[source]} to {_LANGUAGE_NAMES[target]}: "
+        elif name == model:
+            raise ValueError(
+                f"The model {name} cannot be told its languages. Put {{source}} and {{target}} in its name, "
+                "so that each direction has a model."
+            )
 
     def batches(self, sentences: list[str]) -> list[list[str]]:
         """Sentences of a like length go together, so little is padding."""
-        lengths = {sentence: len(self._tokenizer(self._instruction + sentence).input_ids) for sentence in sentences}
+        lengths = {text: len(self._tokenizer.encode(self._instruction + text, verbose=False)) for text in sentences}
         batches: list[list[str]] = []
         for sentence in sorted(sentences, key=lengths.__getitem__):
             if not batches or (len(batches[-1]) + 1) * lengths[sentence] > _BATCH_PIECES:
@@ -146,16 +172,17 @@ class _Translator:
                 encoder_outputs=(states,),
                 attention_mask=mask,
                 decoder_input_ids=pieces if past is None else pieces[:, -1:],
-                past_key_values=past,
                 use_cache=True,
+                **{self._past_name: past},
             )
-            past, scores = output.past_key_values, output.logits[:, -1]
+            past, scores = output[self._past_name], output.logits[:, -1]
             scores[:, tokenizer.pad_token_id] = -torch.inf
             pieces = torch.cat([pieces, scores.argmax(1, keepdim=True)], 1)
             ends = is_open & (pieces[:, -1] == tokenizer.eos_token_id)
             for row, ids in zip(rows[ends].tolist(), pieces[ends, len(self._first_pieces) :].tolist(), strict=True):
                 translations[row] = tokenizer.decode(ids, skip_special_tokens=True).strip()
             is_open &= ~ends & (pieces.shape[1] < limits)
+            # Dropping rows copies the model's memory, so wait until it pays.
             if is_open.sum() < 0.9 * len(rows):
                 kept = is_open.nonzero()[:, 0]
                 past.batch_select_indices(kept)
