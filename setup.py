@@ -13,20 +13,42 @@ PLUGINS = {
     "spacy_architectures": {
         "spacy_clinical.BiRnnCrfTagger.v1": "deid.model:build_tagger_model",
         "spacy_clinical.ContextualEmbedding.v1": "deid.contextual:build_contextual_embedding",
-        "spacy_clinical.GroundedHAN.v1": "icd.model:build_coder_model",
+        "spacy_clinical.FrozenEmbedding.v1": "deid.frozen:build_frozen_embedding",
+        "spacy_clinical.TaggerEnsemble.v1": "deid.ensemble:build_tagger_ensemble",
+        "spacy_clinical.GroundedHAN.v1": "icd.grounded:build_coder_model",
+        "spacy_clinical.ClosedHAN.v1": "icd.closed:build_closed_model",
     },
-    "spacy_misc": {"spacy_clinical.ICD10CM.v1": "icd.terminology:make_icd10cm"},
+    "spacy_misc": {
+        "spacy_clinical.ICD10CM.v1": "icd.terminology:make_icd10cm",
+        "spacy_clinical.ICD10PCS.v1": "icd.terminology:make_icd10pcs",
+        "spacy_clinical.ICD9CM.v1": "icd.terminology:make_icd9cm",
+        "spacy_clinical.CombinedTerminology.v1": "icd.terminology:make_combined_terminology",
+        "spacy_clinical.CodingLoss.v1": "icd.loss:make_coding_loss",
+        "spacy_clinical.NMF.v1": "icd.initialisers:make_nmf",
+        "spacy_clinical.GloVe.v1": "icd.initialisers:make_glove",
+        "spacy_clinical.MixNotes.v1": "training.mixing:make_note_mixer",
+        "spacy_clinical.BackTranslate.v1": "training.back_translation:make_back_translator",
+    },
     "spacy_scorers": {
         "spacy_clinical.deid_scorer.v1": "deid.scorer:make_deid_scorer",
+        "spacy_clinical.i2b2_scorer.v1": "deid.metrics:make_i2b2_scorer",
         "spacy_clinical.icd_scorer.v1": "icd.scorer:make_icd_scorer",
     },
     "spacy_readers": {
         "spacy_clinical.Notes.v1": "corpora.notes:make_notes_reader",
         "spacy_clinical.Phrasings.v1": "corpora.phrasings:read_phrasings",
+        "spacy_clinical.I2b2.v1": "corpora.standoff:make_i2b2_reader",
+        "spacy_clinical.Brat.v1": "corpora.standoff:make_brat_reader",
+        "spacy_clinical.AnnotatedNotes.v1": "corpora.standoff:make_annotated_reader",
+        "spacy_clinical.CodiEsp.v1": "corpora.codiesp:make_codiesp_reader",
+        "spacy_clinical.MimicIII.v1": "corpora.mimic:make_mimic3_reader",
+        "spacy_clinical.MimicIV.v1": "corpora.mimic:make_mimic4_reader",
+        "spacy_clinical.CodedNotes.v1": "corpora.coded_files:make_coded_reader",
         "spacy_clinical.SynthesisedExcerpts.v1": "training.synthesis:make_excerpt_reader",
         "spacy_clinical.SynthesisedNotes.v1": "training.synthesis:make_note_reader",
     },
 }
+EXPERIMENTS = ["matplotlib>=3.8", "scikit-learn>=1.4", "scipy>=1.11", "sentencepiece"]
 
 setup(
     # spacy.load(name) looks for an installed distribution of that name.
@@ -60,7 +82,8 @@ setup(
     ],
     extras_require={
         "gpu": ["cupy-cuda13x"],
-        "dev": ["build", "hypothesis", "mypy", "pytest", "ruff", "setuptools>=70.1", "types-regex"],
+        "experiments": EXPERIMENTS,
+        "dev": [*EXPERIMENTS, "build", "hypothesis", "mypy", "pytest", "ruff", "setuptools>=70.1", "types-regex"],
     },
     entry_points={
         "console_scripts": ["spacy-clinical = spacy_clinical.cli.app:app"],

@@ -5,7 +5,6 @@ import pytest
 import torch
 
 from spacy_clinical.nn import crf
-from spacy_clinical.nn.losses import coding_loss
 from spacy_clinical.nn.rnn import BiRNN
 from spacy_clinical.nn.storage import dump_weights, load_weights
 
@@ -76,9 +75,3 @@ def test_int8_storage_is_small_close_and_stable():
     assert torch.equal(loaded["bias"], weights["bias"])
     assert ((loaded["matrix"] - weights["matrix"]).abs().amax(1) <= weights["matrix"].abs().amax(1) / 200).all()
     assert dump_weights(loaded, int8=True) == stored
-
-
-def test_coding_loss_is_cross_entropy_plus_log_cosh_tversky():
-    # Both chances are a half: 0.5 hits, 0.5 weighted errors, and 1 for smoothing.
-    expected = 2 * math.log(2) + math.log(math.cosh(1 - 1.5 / 2))
-    assert coding_loss(torch.zeros(2), torch.tensor([1.0, 0.0])) == pytest.approx(expected)

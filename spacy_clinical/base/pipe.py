@@ -2,7 +2,7 @@
 
 import multiprocessing
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,17 +12,19 @@ from spacy.language import Language
 from spacy.pipeline import TrainablePipe
 from spacy.tokens import Doc
 from spacy.training import Example, validate_examples
+from spacy.util import minibatch
 from spacy.vocab import Vocab
 from thinc.api import Model, Optimizer
 
 from ..text.extensions import register_extensions
 from ..text.privacy import ReadsNotes, keep_notes_out_of_saves
-from .shim import is_built
+from .shim import device_of, is_built
 
 Corpus = Callable[[Language], Iterable[Example]]
 Scorer = Callable[..., dict[str, Any]]
 
 FORMAT_VERSION = 1
+_NOTES_AT_ONCE_ON_GPU = 32
 _IMPORTING_PROCESS = os.getpid()
 
 
@@ -35,9 +37,11 @@ def _prepare_process() -> None:
         torch.set_num_threads(1)
 
 
-def gold_docs(get_examples: Callable[[], Iterable[Example]], nlp: Language | None, corpus: Corpus | None) -> list[Doc]:
-    """The notes from which a component takes its labels and vocabulary."""
-    return [example.reference for example in (corpus(nlp) if corpus and nlp else get_examples())]
+def gold_docs(
+    get_examples: Callable[[], Iterable[Example]], nlp: Language | None, corpus: Corpus | None
+) -> Iterator[Doc]:
+    """The notes from which a component takes its labels and vocabulary. MIMIC's would not fit in memory at once."""
+    return (example.reference for example in (corpus(nlp) if corpus and nlp else get_examples()))
 
 
 class ClinicalPipe(TrainablePipe, ReadsNotes):
@@ -104,6 +108,10 @@ class ClinicalPipe(TrainablePipe, ReadsNotes):
     def _start_predicting(self) -> None:
         self._require_weights()
         _prepare_process()
+
+    def _groups(self, docs: Iterable[Doc]) -> Iterator[list[Doc]]:
+        """On a CPU notes never share a batch, so a result does not depend on its neighbours. A GPU needs batches."""
+        return minibatch(docs, _NOTES_AT_ONCE_ON_GPU if device_of(self.model).type == "cuda" else 1)
 
     def _restore(self, cfg: dict[str, Any], weights: bytes) -> Self:
         if cfg["format_version"] > FORMAT_VERSION:

@@ -1,28 +1,51 @@
 """A Thinc layer around a torch module whose sizes are known only after initialising or loading."""
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import srsly
 import torch
-from thinc.api import Model, PyTorchShim, get_torch_default_device
+from thinc.api import ArgsKwargs, Model, Optimizer, PyTorchGradScaler, PyTorchShim, torch2xp, xp2torch
 from thinc.layers.pytorchwrapper import forward
 
 from ..nn.storage import dump_weights, load_weights
+from .device import current_device
+
+# Thinc starts at 2**16, where our first steps overflow and are skipped.
+_FIRST_GRADIENT_SCALE = 2.0**12
 
 
 class SizedLaterShim(PyTorchShim):
-    def __init__(self, build: Callable[..., torch.nn.Module]) -> None:
+    def __init__(self, build: Callable[..., torch.nn.Module], mixed_precision: bool) -> None:
         super().__init__(None)
         self._build = build
+        self._may_mix_precision = mixed_precision
 
     @property
     def is_built(self) -> bool:
         return self._model is not None
 
     def build(self, **sizes: int) -> None:
+        device = current_device()
         self.cfg = sizes
-        self._model = self._build(**sizes).to(get_torch_default_device())
+        self._model = self._build(**sizes).to(device)
+        self._trains_mixed = self._may_mix_precision and device.type == "cuda"
+        self._grad_scaler = PyTorchGradScaler(self._trains_mixed, init_scale=_FIRST_GRADIENT_SCALE)
+        self._grad_scaler.to_(device)
+
+    def __call__(self, inputs: ArgsKwargs, is_train: bool) -> Any:
+        # Predictions keep 32 bits, so that they agree with a CPU's.
+        self._mixed_precision = is_train and self._trains_mixed
+        return super().__call__(inputs, is_train)
+
+    def finish_update(self, optimizer: Optimizer) -> None:
+        """Update in place. Thinc's shim replaces each tensor, which splits the one buffer that cuDNN's RNNs need."""
+        for name, weights in self._model.named_parameters():
+            if weights.grad is not None and not self._grad_scaler.found_inf:
+                arrays = (cast(Any, torch2xp(tensor)) for tensor in (weights.data, weights.grad))
+                weights.data.copy_(xp2torch(optimizer((self.id, name), *arrays)[0]))
+            weights.grad = None
+        self._grad_scaler.update()
 
     def to_bytes(self) -> bytes:
         weights = dump_weights(self._model.state_dict()) if self.is_built else None
@@ -37,21 +60,42 @@ class SizedLaterShim(PyTorchShim):
 
 
 def wrap_torch(
-    build: Callable[..., torch.nn.Module], convert_inputs: Callable[..., Any], convert_outputs: Callable[..., Any]
+    build: Callable[..., torch.nn.Module],
+    convert_inputs: Callable[..., Any],
+    convert_outputs: Callable[..., Any],
+    *,
+    mixed_precision: bool,
 ) -> Model:
     """Like Thinc's `PyTorchWrapper`, but the module is made later, by `build_network` or by loading."""
     attrs = {"convert_inputs": convert_inputs, "convert_outputs": convert_outputs}
-    return Model("pytorch", forward, attrs=attrs, shims=[SizedLaterShim(build)])
+    return Model("pytorch", forward, attrs=attrs, shims=[SizedLaterShim(build, mixed_precision)])
 
 
 def _shims(model: Model) -> list[SizedLaterShim]:
     return [shim for node in model.walk() for shim in node.shims if isinstance(shim, SizedLaterShim)]
 
 
-def build_network(model: Model, **sizes: int) -> None:
+def build_network(model: Model, **sizes: int) -> Any:
+    """RETURNS: the new torch module."""
     (shim,) = _shims(model)
     shim.build(**sizes)
+    return shim._model
 
 
 def is_built(model: Model) -> bool:
     return all(shim.is_built for shim in _shims(model))
+
+
+def device_of(model: Model) -> torch.device:
+    return _shims(model)[0].device
+
+
+def trainable_weights(model: Model) -> dict[tuple[int, str], torch.nn.Parameter]:
+    """By the keys under which the optimizer knows them."""
+    return {
+        (shim.id, name): weights
+        for node in model.walk()
+        for shim in node.shims
+        for name, weights in shim._model.named_parameters()
+        if weights.requires_grad
+    }

@@ -113,7 +113,7 @@ def read_annotated(path: Path, split: str, format: str | None = None) -> list[An
     ]
 
 
-def _make_reader(path: Path, split: str, format: str) -> Corpus:
+def _make_reader(path: Path, split: str, format: str | None) -> Corpus:
     # Not before the first use: a config also names corpora that a command never reads.
     read_once = cache(lambda: read_annotated(path, split, format))
     reported = False
@@ -141,3 +141,9 @@ def make_i2b2_reader(path: Path, split: str) -> Corpus:
 def make_brat_reader(path: Path, split: str) -> Corpus:
     """path: a folder, .zip or .tar.gz of brat files. split: "train", "dev", "test" or "all"."""
     return _make_reader(path, split, "brat")
+
+
+@registry.readers("spacy_clinical.AnnotatedNotes.v1")
+def make_annotated_reader(path: Path, split: str) -> Corpus:
+    """Reads i2b2 XML if `path` holds any, and otherwise brat."""
+    return _make_reader(path, split, None)

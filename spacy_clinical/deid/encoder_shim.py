@@ -1,6 +1,7 @@
-"""Runs, fine-tunes and stores a spacy-transformers encoder in the way that suits a CPU."""
+"""Runs, fine-tunes and stores a spacy-transformers encoder."""
 
 import json
+from contextlib import nullcontext
 from functools import cache, partial
 from typing import Any, Self, cast
 
@@ -8,19 +9,22 @@ import srsly
 import torch
 from spacy_transformers.data_classes import HFObjects
 from spacy_transformers.layers.hf_shim import HFShim
-from thinc.api import ArgsKwargs, Optimizer, get_torch_default_device
+from thinc.api import ArgsKwargs, Optimizer
 from tokenizers import Tokenizer
 from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast
 
+from ..base.device import current_device
 from ..nn.storage import dump_weights, load_weights
 
 _SPECIAL_TOKENS = ("cls_token", "sep_token", "pad_token", "unk_token")
 
 
 @cache
-def _has_bfloat16() -> bool:
+def _has_bfloat16(device: str) -> bool:
     """Without these instructions bfloat16 is emulated, and slower than float32."""
-    return bool(torch.cpu._is_avx512_bf16_supported())
+    if device == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
 
 
 class EncoderShim(HFShim):
@@ -34,7 +38,11 @@ class EncoderShim(HFShim):
     def __call__(self, inputs: ArgsKwargs, is_train: bool) -> Any:
         # Piece vectors stay fixed: training meets few of them, and would pull those away from the rest.
         self._model.get_input_embeddings().requires_grad_(False)
-        with torch.autocast("cpu", dtype=torch.bfloat16, enabled=self._bfloat16 and _has_bfloat16()):
+        device = self.device.type
+        is_wanted = self._bfloat16 and (is_train or device == "cpu")
+        # Thinc opens a CUDA autocast of its own, which takes its type from ours. bfloat16 needs no gradient scaling.
+        self._mixed_precision = is_wanted and device == "cuda" and _has_bfloat16(device)
+        with torch.autocast(device, dtype=torch.bfloat16) if is_wanted and _has_bfloat16(device) else nullcontext():
             return super().__call__(inputs, is_train)
 
     def finish_update(self, optimizer: Optimizer) -> None:
@@ -64,6 +72,6 @@ class EncoderShim(HFShim):
             config = AutoConfig.for_model(**json.loads(stored["config"]))
             self._model = AutoModel.from_config(config, attn_implementation="eager")
             self._model.load_state_dict(load_weights(stored["weights"]))
-            self._model.to(get_torch_default_device())
+            self._model.to(current_device())
             self._hfmodel = HFObjects(tokenizer, self._model, None)
         return self

@@ -4,20 +4,20 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
-import numpy
 import torch
 from spacy.util import registry
-from thinc.api import ArgsKwargs, Model, get_torch_default_device, torch2xp, xp2torch
+from spacy.vocab import Vocab
+from thinc.api import ArgsKwargs, Model, torch2xp, xp2torch
 from thinc.types import Floats2d
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from ..base.shim import build_network, wrap_torch
+from ..base.shim import build_network, device_of, wrap_torch
 from ..nn.tagger import TaggerNetwork
+from ..text.tokenizer import plain
 from .contextual import MAX_TOKEN_PIECES, ContextualEmbedding
 from .windows import TokenizedNote, Window, cut_windows
-
-_MAX_SPELLING = 16
+from .words import bucket, look_up, spell
 
 
 class CrfScores(NamedTuple):
@@ -28,11 +28,18 @@ class CrfScores(NamedTuple):
 
 
 class TaggerModel(Model[list[Window], CrfScores]):
-    def __init__(self, network: Model, contextual: Model | None, *, window: int, margin: int) -> None:
+    # The component sets it. It holds the pretrained vectors.
+    vocab: Vocab
+
+    def __init__(
+        self, network: Model, contextual: Model | None, *, window: int, margin: int, buckets: int, pretrained: bool
+    ) -> None:
         layers = [network] if contextual is None else [network, contextual]
         super().__init__("deid_tagger", _forward, layers=layers, attrs={"word_ids": {}})
         self._window = window
         self._margin = margin
+        self._buckets = buckets
+        self._pretrained = pretrained
 
     @property
     def contextual(self) -> ContextualEmbedding | None:
@@ -40,13 +47,29 @@ class TaggerModel(Model[list[Window], CrfScores]):
 
     def build(self, *, n_labels: int, words: list[str]) -> None:
         """Make fresh weights. Word id 0 stands for every unknown word."""
-        self.attrs["word_ids"] = {word: index for index, word in enumerate(words, start=1)}
-        width = self.contextual.initialize().get_dim("nO") if self.contextual else 0
-        build_network(self, n_tags=1 + 2 * n_labels, n_words=len(words) + 1, contextual_width=width)
+        self.attrs["word_ids"] = {} if self._buckets else {word: index for index, word in enumerate(words, start=1)}
+        build_network(
+            self,
+            n_tags=1 + 2 * n_labels,
+            n_words=1 + (self._buckets or len(words)),
+            contextual_width=self.contextual.initialize().get_dim("nO") if self.contextual else 0,
+            **({"vector_width": self.vocab.vectors_length} if self._pretrained else {}),
+        )
 
     def windows(self, note: TokenizedNote) -> list[Window]:
         costs = self.contextual.count_pieces(note) if self.contextual else [1] * len(note.words)
         return cut_windows(note, costs, size=self._window, margin=self._margin)
+
+    def describe(self, written_words: list[str]) -> dict[str, Tensor]:
+        """The network's inputs that have a row for each distinct word."""
+        words, known = [plain(word) for word in written_words], self.attrs["word_ids"]
+        ids = [bucket(word, self._buckets) if self._buckets else known.get(word.lower(), 0) for word in words]
+        tensors = {"spellings": torch.from_numpy(spell(words)), "word_ids": torch.tensor(ids)}
+        if width := self.layers[0].shims[0].cfg.get("vector_width"):
+            if width != self.vocab.vectors_length:
+                raise ValueError(f"The tagger was trained with word vectors of width {width}, which the vocab lacks.")
+            tensors["vectors"] = look_up(written_words, self.vocab.vectors)
+        return tensors
 
 
 @registry.architectures("spacy_clinical.BiRnnCrfTagger.v1")
@@ -59,13 +82,21 @@ def build_tagger_model(
     dropout: float = 0.2,
     window: int = 192,
     margin: int = 16,
+    word_buckets: int = 0,
+    word_dropout: float | None = None,
+    pretrained_vectors: bool = False,
+    mixed_precision: bool = True,
 ) -> Model:
     """Character, word and contextual embeddings under a BiRNN and a CRF.
 
-    contextual: a `spacy_clinical.ContextualEmbedding`, or null for none. A width of 0 drops the other embeddings.
-    cell: "lstm" or "gru".
+    contextual: a `ContextualEmbedding` or `FrozenEmbedding`, or null. A width of 0 drops the other embeddings.
+    cell: "lstm", "gru" or "mogrifier".
     window: the most word pieces read at once (tokens, with no contextual embedding).
     margin: pieces at each end of a window that serve only as context.
+    word_buckets: hash every word to one of this many vectors. With 0, only common words outside identifiers have one.
+    word_dropout: the share of words that pass as unknown in training. The default is `dropout`.
+    pretrained_vectors: add a projection of the vocab's vectors, if it has any, to the word embedding.
+    mixed_precision: train in 16 bits on a GPU.
     """
     if margin < 0 or window - 2 * margin <= MAX_TOKEN_PIECES:
         raise ValueError(f"window ({window}) must exceed twice the margin ({margin}) by more than {MAX_TOKEN_PIECES}.")
@@ -76,47 +107,43 @@ def build_tagger_model(
         word_width=word_width,
         hidden_width=hidden_width,
         dropout=dropout,
+        word_dropout=dropout if word_dropout is None else word_dropout,
     )
-    return TaggerModel(wrap_torch(build, _convert_inputs, _convert_outputs), contextual, window=window, margin=margin)
+    network = wrap_torch(build, _convert_inputs, _convert_outputs, mixed_precision=mixed_precision)
+    pretrained = pretrained_vectors and word_width > 0
+    return TaggerModel(network, contextual, window=window, margin=margin, buckets=word_buckets, pretrained=pretrained)
 
 
 def _forward(model: TaggerModel, windows: list[Window], is_train: bool) -> tuple[CrfScores, Callable[..., Any]]:
     if model.contextual is None:
-        vectors = [model.ops.alloc2f(len(window), 0) for window in windows]
-        return model.layers[0]((windows, vectors, model.attrs["word_ids"]), is_train)
+        return model.layers[0]((model, windows, []), is_train)
     vectors, backprop_vectors = model.contextual(windows, is_train)
-    scores, backprop_scores = model.layers[0]((windows, vectors, model.attrs["word_ids"]), is_train)
+    scores, backprop_scores = model.layers[0]((model, windows, vectors), is_train)
     return scores, lambda d_scores: backprop_vectors(backprop_scores(d_scores))
 
 
-def _spell(words: list[str]) -> numpy.ndarray:
-    """Character ids of both ends of each word. Letters outside Latin-1 share ids, which keeps the table fixed."""
-    half = _MAX_SPELLING // 2
-    spellings = numpy.zeros((len(words), _MAX_SPELLING), dtype="int64")
-    for row, word in enumerate(words):
-        ends = word if len(word) <= _MAX_SPELLING else word[:half] + word[-half:]
-        spellings[row, : len(ends)] = [ord(c) if "\0" < c <= "\xff" else 1 + c.isalpha() + c.isupper() for c in ends]
-    return spellings
-
-
 def _convert_inputs(
-    model: Model, inputs: tuple[list[Window], list[Floats2d], dict[str, int]], is_train: bool
+    model: Model, inputs: tuple[TaggerModel, list[Window], list[Floats2d]], is_train: bool
 ) -> tuple[ArgsKwargs, Callable[[ArgsKwargs], list[Floats2d]]]:
-    windows, vectors, word_ids = inputs
+    tagger, windows, vectors = inputs
     rows: dict[str, int] = {}
-    types = [torch.tensor([rows.setdefault(word, len(rows)) for word in window.words]) for window in windows]
+    types = [torch.tensor([rows.setdefault(word, len(rows)) for word in window.written_words]) for window in windows]
+    contextual = [xp2torch(each) for each in vectors] or [torch.empty(len(window), 0) for window in windows]
     tensors = {
-        "spellings": torch.from_numpy(_spell(list(rows))),
-        "word_ids": torch.tensor([word_ids.get(word.lower(), 0) for word in rows]),
+        **tagger.describe(list(rows)),
         "types": pad_sequence(types, batch_first=True),
         "gaps": pad_sequence([torch.tensor(window.gaps) for window in windows], batch_first=True),
-        "contextual": pad_sequence([xp2torch(vector) for vector in vectors], batch_first=True),
+        "contextual": pad_sequence(contextual, batch_first=True),
         "lengths": torch.tensor([len(window) for window in windows]),
     }
-    tensors = {name: tensor.to(get_torch_default_device()) for name, tensor in tensors.items()}
-    tensors["contextual"].requires_grad_(is_train)
+    device = device_of(model)
+    tensors = {name: tensor.to(device) for name, tensor in tensors.items()}
+    tunes_encoder = is_train and tagger.contextual is not None and tagger.contextual.is_trained
+    tensors["contextual"].requires_grad_(tunes_encoder)
 
     def backprop(d_inputs: ArgsKwargs) -> list[Any]:
+        if not tunes_encoder:
+            return []
         d_padded = d_inputs.kwargs["contextual"]
         return [torch2xp(d_padded[row, : len(window)].contiguous()) for row, window in enumerate(windows)]
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 
 import numpy
 import torch
@@ -18,6 +19,7 @@ from ..base.vocabulary import safe_words
 from ..nn import crf
 from ..text.extensions import PHI
 from ..text.spans import Identifier, coverage, get_gold_identifiers, get_identifiers, set_identifiers
+from .frozen import FrozenEmbedding
 from .labels import I2B2_LABELS
 from .model import CrfScores, TaggerModel
 from .patterns import find_patterns
@@ -30,6 +32,7 @@ _DEFAULT_CONFIG = """
 [deid_tagger]
 sensitivity = 0.95
 safety_net = true
+decoding = "marginals"
 
 [deid_tagger.scorer]
 @scorers = "spacy_clinical.deid_scorer.v1"
@@ -42,6 +45,7 @@ safety_net = true
 name = "sentence-transformers/all-MiniLM-L6-v2"
 """
 _WINDOWS_AT_ONCE = 64
+_DECODINGS = {"marginals": crf.marginals, "viterbi": crf.best_path_indicators}
 
 
 class DeidTagger(ClinicalPipe):
@@ -58,10 +62,17 @@ class DeidTagger(ClinicalPipe):
         sensitivity: float,
         safety_net: bool,
         scorer: Scorer | None = score_identifiers,
+        decoding: str = "marginals",
     ) -> None:
         if not 0 < sensitivity < 1:
             raise ValueError(f"sensitivity must be above 0 and below 1, not {sensitivity}.")
+        if decoding not in _DECODINGS:
+            raise ValueError(f"Unknown decoding {decoding!r}. Choose from: {', '.join(_DECODINGS)}.")
         super().__init__(vocab, model, name, scorer=scorer)
+        for layer in model.walk():
+            if isinstance(layer, TaggerModel):
+                layer.vocab = vocab
+        self._decoding = decoding
         self._threshold = 1 - sensitivity
         self._safety_net = safety_net
 
@@ -72,45 +83,55 @@ class DeidTagger(ClinicalPipe):
         nlp: Language | None = None,
         labels: Sequence[str] | None = None,
         corpus: Corpus | None = None,
+        cache: Path | None = None,
     ) -> None:
         """Make fresh weights.
 
         labels: used instead of the 28 i2b2 labels. Any other label in the data is added.
         corpus: the notes to read instead of `get_examples`, when that is a stream or holds copies of notes.
+        cache: a folder in which a frozen encoder keeps its vectors. A loaded pipeline never uses it.
         """
-        gold = gold_docs(get_examples, nlp, corpus)
+        gold = list(gold_docs(get_examples, nlp, corpus))
         in_data = sorted({identifier.label for doc in gold for identifier in get_gold_identifiers(doc)})
-        self.cfg["labels"] = list(dict.fromkeys([*(labels or I2B2_LABELS), *self.labels, *in_data]))
+        self.cfg["labels"] = list(dict.fromkeys([*(I2B2_LABELS if labels is None else labels), *self.labels, *in_data]))
         self.model.build(n_labels=len(self.labels), words=safe_words(gold))
+        for layer in self.model.walk():
+            if isinstance(layer, FrozenEmbedding):
+                layer.cache = Path(cache) if cache else None
 
     def predict(self, docs: Iterable[Doc]) -> list[list[Identifier]]:
         self._start_predicting()
-        # Notes never share a batch, so a note's result does not depend on its neighbours.
-        return [self._find(TokenizedNote(doc.text)) for doc in docs]
+        found: list[list[Identifier]] = []
+        for group in self._groups(docs):
+            notes = [TokenizedNote(doc.text) for doc in group]
+            found += map(self._find, notes, self._tag_chances(notes))
+        return found
 
-    def _find(self, note: TokenizedNote) -> list[Identifier]:
+    def _find(self, note: TokenizedNote, chances: numpy.ndarray) -> list[Identifier]:
         if not note.tokens:
             return []
-        marginals = self._marginals(note)
-        found = decode(note, marginals, self.labels, self._threshold)
+        found = decode(note, chances, self.labels, self._threshold)
         if self._safety_net:
             covered = coverage(found, len(note.text))
-            extra = [*find_patterns(note.text), *find_repeats(note, found, (1 - marginals[:, 0]).tolist())]
+            extra = [*find_patterns(note.text), *find_repeats(note, found, (1 - chances[:, 0]).tolist())]
             found += [identifier for identifier in extra if not all(covered[identifier.start : identifier.end])]
         return found
 
-    def _marginals(self, note: TokenizedNote) -> numpy.ndarray:
-        """(tokens, tags)"""
-        cores = []
-        for windows in minibatch(self.model.windows(note), _WINDOWS_AT_ONCE):
-            emissions, transitions = (tensor.cpu() for tensor in self.model.predict(windows))
-            marginals = crf.marginals(emissions, transitions, _lengths(windows)).numpy()
-            cores += [rows[window.core] for rows, window in zip(marginals, windows, strict=True)]
-        joined = numpy.concatenate(cores)
-        if not numpy.isfinite(joined).all():
+    def _tag_chances(self, notes: list[TokenizedNote]) -> list[numpy.ndarray]:
+        """(tokens, tags) for each note."""
+        chances = {note: numpy.zeros((len(note.tokens), 1 + 2 * len(self.labels)), "float32") for note in notes}
+        by_length = sorted((window for note in notes for window in self.model.windows(note)), key=len)
+        for windows in minibatch(by_length, _WINDOWS_AT_ONCE):
+            for window, rows in zip(windows, self._decode_windows(windows), strict=True):
+                chances[window.note][window.start : window.end][window.core] = rows[window.core]
+        return list(chances.values())
+
+    def _decode_windows(self, windows: list[Window]) -> numpy.ndarray:
+        emissions, transitions = (tensor.cpu() for tensor in self.model.predict(windows))
+        if not (emissions.isfinite().all() and transitions.isfinite().all()):
             # NaN is below no threshold and above none, so every identifier would stay.
             raise ValueError(f"'{self.name}' computed scores that are not numbers. Its weights are damaged.")
-        return joined
+        return _DECODINGS[self._decoding](emissions, transitions, _lengths(windows)).numpy()
 
     def set_annotations(self, docs: Iterable[Doc], scores: list[list[Identifier]]) -> None:
         """Spans already in the group stay. So do earlier entities, which win an overlap in `doc.ents` alone."""
@@ -154,11 +175,20 @@ def _lengths(sequences: Iterable[Window | torch.Tensor]) -> torch.Tensor:
     default_score_weights={"phi_word_f": 0.5, "phi_word_p": 0.0, "phi_word_r": 0.0, "phi_strict_f": 0.5},
 )
 def make_deid_tagger(
-    nlp: Language, name: str, model: Model, sensitivity: float, safety_net: bool, scorer: Scorer | None
+    nlp: Language,
+    name: str,
+    model: Model,
+    sensitivity: float,
+    safety_net: bool,
+    scorer: Scorer | None,
+    decoding: str = "marginals",
 ) -> DeidTagger:
     """Create the tagger.
 
     sensitivity: a word goes when its chance of being an identifier is at least 1 - sensitivity.
     safety_net: also remove what the patterns match, and other mentions of the names and numbers found.
+    decoding: "viterbi" takes the one likeliest tagging, as the paper does. It ignores `sensitivity`, and leaks more.
     """
-    return DeidTagger(nlp.vocab, model, name, sensitivity=sensitivity, safety_net=safety_net, scorer=scorer)
+    return DeidTagger(
+        nlp.vocab, model, name, sensitivity=sensitivity, safety_net=safety_net, scorer=scorer, decoding=decoding
+    )

@@ -1,8 +1,10 @@
 """Cuts a note of any length into overlapping windows, counted in word pieces."""
 
+import unicodedata
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 from itertools import accumulate, pairwise
 from math import ceil
 
@@ -33,6 +35,11 @@ class TokenizedNote:
         self.words = [plain(token.text) for token in self.tokens]
         self.gaps = [_gap(text[left.end : right.start]) for left, right in pairwise([Token("", 0, 0), *self.tokens])]
 
+    @cached_property
+    def written_words(self) -> list[str]:
+        """Unlike `words`, with their accents."""
+        return [unicodedata.normalize("NFC", token.text) for token in self.tokens]
+
 
 @dataclass(frozen=True)
 class Window:
@@ -49,6 +56,10 @@ class Window:
     @property
     def words(self) -> list[str]:
         return self.note.words[self.start : self.end]
+
+    @property
+    def written_words(self) -> list[str]:
+        return self.note.written_words[self.start : self.end]
 
     @property
     def gaps(self) -> list[Gap]:

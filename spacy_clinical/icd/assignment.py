@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .model import ScoredNote
+from .scored import ScoredNote
 from .terminology import Terminology, source_of
 
 _MAX_EVIDENCE = 3
@@ -43,7 +43,7 @@ def assign_codes(
                     "code": code,
                     "system": source.system,
                     "edition": source.edition,
-                    "description": terminology.descriptions[code],
+                    "description": terminology.descriptions.get(code, ""),
                     "score": scores[code],
                     "flags": [] if code in scored.mentions else ["not-named"],
                     "evidence": evidence,

@@ -11,7 +11,8 @@ def is_procedure(code: str) -> bool:
 
 
 def category(code: str) -> str:
-    """What stands before the dot, such as "428", "E878", "39" or "I50". For ICD-10-PCS, the table."""
-    if "." not in code and is_procedure(code):
-        return code[:3]
+    """What stands before the dot, such as "428", "E878", "39" or "I50". For ICD-10-PCS, the table, as in "0TT-"."""
+    if len(code) > 3 and "." not in code and is_procedure(code):
+        # The dash keeps the imaging table B20 apart from the diagnosis B20.
+        return f"{code[:3]}-"
     return code.partition(".")[0]

@@ -1,13 +1,15 @@
 """A note as the coder reads it: in sentences, with its identifiers masked."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import groupby
 
 import numpy
+from spacy.tokens import Doc
 
 from ..text.sections import find_sections
 from ..text.sentences import split_sentences
-from ..text.spans import Identifier, merge_overlaps
+from ..text.spans import Identifier, get_identifiers, merge_overlaps
 from ..text.tokenizer import Token, find_tokens, plain
 from .assertion import STATUSES, find_statuses
 
@@ -30,10 +32,18 @@ class MaskedNote:
         self.words = [plain(token.text).lower() for token in self.tokens]
         self.has_mixed_case = text not in (text.lower(), text.upper())
         self.sentences = split_sentences(text, self.tokens)
-        self.sections = find_sections(text, self.tokens, self.sentences)
-        self.statuses = numpy.zeros((len(self.words), len(STATUSES)), dtype="float32")
+        self._text = text
+
+    @cached_property
+    def sections(self) -> list[int]:
+        return find_sections(self._text, self.tokens, self.sentences)
+
+    @cached_property
+    def statuses(self) -> numpy.ndarray:
+        statuses = numpy.zeros((len(self.words), len(STATUSES)), dtype="float32")
         for sentence in self.sentences:
-            self.statuses[sentence.start : sentence.stop] = find_statuses(self.words[sentence.start : sentence.stop])
+            statuses[sentence.start : sentence.stop] = find_statuses(self.words[sentence.start : sentence.stop])
+        return statuses
 
     def _add_tokens(self, text: str, start: int, end: int) -> None:
         self.tokens += [Token(word, start + left, start + right) for word, left, right in find_tokens(text[start:end])]
@@ -44,3 +54,8 @@ class MaskedNote:
             list(run) for _, run in groupby(self.tokens[indices.start : indices.stop], lambda token: token.text == MASK)
         ]
         return [(run[0].start, run[-1].end) for run in runs if any(token.text[0].isalnum() for token in run)]
+
+
+def mask_identifiers(*versions: Doc) -> MaskedNote:
+    """Hide what any of these versions of one note marks as an identifier."""
+    return MaskedNote(versions[0].text, [identifier for doc in versions for identifier in get_identifiers(doc)])

@@ -10,30 +10,31 @@ from spacy.util import registry
 
 from ..base.pipe import Scorer
 from ..base.scores import report
+from .codes import category
 
 
-def normalise_code(code: str) -> str:
-    """Dotted and upper case, as in "I50.9"."""
+def normalise_code(code: str, *, add_dot: bool = True) -> str:
+    """Upper case and, with `add_dot`, dotted as ICD-10-CM is: "I50.9"."""
     code = code.strip().upper()
-    return f"{code[:3]}.{code[3:]}" if "." not in code and len(code) > 3 else code
+    return f"{code[:3]}.{code[3:]}" if add_dot and "." not in code and len(code) > 3 else code
 
 
-def gold_codes(doc: Doc) -> set[str]:
+def gold_codes(doc: Doc, *, add_dots: bool = True) -> set[str]:
     """Any other code is a negative, whether `doc.cats` lists it with 0 or not at all."""
-    return {normalise_code(code) for code, value in doc.cats.items() if value >= 0.5}
+    return {normalise_code(code, add_dot=add_dots) for code, value in doc.cats.items() if value >= 0.5}
 
 
-def score_codes(examples: Iterable[Example], **_: Any) -> dict[str, Any]:
+def score_codes(examples: Iterable[Example], *, add_dots: bool = True, **_: Any) -> dict[str, Any]:
     """Micro-averaged over exact codes and over three-character categories.
 
     `icd_candidate_r` is the share of gold codes that were scored at all.
     """
     exact, categories, candidates = PRFScore(), PRFScore(), PRFScore()
     for example in examples:
-        gold = gold_codes(example.reference)
+        gold = gold_codes(example.reference, add_dots=add_dots)
         assigned = {each["code"] for each in example.predicted._.icd_codes or ()}
         exact.score_set(assigned, gold)
-        categories.score_set({code[:3] for code in assigned}, {code[:3] for code in gold})
+        categories.score_set(set(map(category, assigned)), set(map(category, gold)))
         candidates.score_set(set(example.predicted.cats), gold)
     return {**report("icd_micro", exact), **report("icd_category", categories), "icd_candidate_r": candidates.recall}
 

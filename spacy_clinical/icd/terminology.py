@@ -1,7 +1,7 @@
 """Code systems: which codes can be billed, and the official words for them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -11,6 +11,7 @@ from spacy.util import registry
 from .codes import is_procedure
 from .dotting import ICD9_DIAGNOSIS, ICD9_PROCEDURE, ICD10_PROCEDURE, CodeForm
 from .official_files import open_download, read_titles
+from .stems import lower_words
 
 
 class Synonym(NamedTuple):
@@ -32,6 +33,19 @@ class Terminology(Protocol):
         """The title of each billable code."""
 
     def synonyms(self, code: str) -> Iterator[Synonym]: ...
+
+
+class NoTerminology:
+    """For a model whose codes are only labels."""
+
+    system = edition = ""
+
+    @property
+    def descriptions(self) -> dict[str, str]:
+        return {}
+
+    def synonyms(self, code: str) -> Iterator[Synonym]:
+        return iter(())
 
 
 class Icd10Cm:
@@ -143,6 +157,11 @@ class CombinedTerminology:
 
     def synonyms(self, code: str) -> Iterator[Synonym]:
         return source_of(code, self).synonyms(code)
+
+
+def public_words(terminology: Terminology) -> Callable[[str], bool]:
+    """Whether a word is in some code's title, and so says nothing of a patient."""
+    return set(lower_words(" ".join(set(" ".join(terminology.descriptions.values()).split())))).__contains__
 
 
 def source_of(code: str, terminology: Terminology) -> Terminology:

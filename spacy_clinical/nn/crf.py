@@ -58,3 +58,19 @@ def marginals(emissions: Tensor, transitions: Tensor, lengths: Tensor) -> Tensor
         future = (smoothed[:, step + 1] / predicted[:, step]) @ moves.T
         smoothed[:, step] *= torch.where(has_next[:, step], future, 1.0)
     return smoothed.float()
+
+
+def best_path_indicators(emissions: Tensor, transitions: Tensor, lengths: Tensor) -> Tensor:
+    """1 at the tags of the likeliest path, by Viterbi's algorithm: (batch, steps, tags)."""
+    is_real = length_mask(lengths, emissions.shape[1])[:, :, None]
+    stay = torch.arange(len(transitions), device=emissions.device)
+    arrivals = transitions.T.contiguous()
+    totals, origins = emissions[:, 0], []
+    for step in range(1, emissions.shape[1]):
+        best, origin = (totals[:, None, :] + arrivals).max(dim=-1)
+        totals = torch.where(is_real[:, step], best + emissions[:, step], totals)
+        origins.append(torch.where(is_real[:, step], origin, stay))
+    path = [totals.argmax(dim=-1, keepdim=True)]
+    for origin in reversed(origins):
+        path.append(origin.gather(1, path[-1]))
+    return (torch.cat(path[::-1], dim=1)[:, :, None] == stay).float()

@@ -98,4 +98,4 @@ class GroundedHan(nn.Module):
         company = (logits.sigmoid().detach() * others) @ vectors
         seen = [rivals.sigmoid(), torch.tanh((logits[:, None] - rivals) / 2), logits.sigmoid()[:, None]]
         change = self.rescore(torch.cat([states, dropout(torch.tanh(company) * vectors), *seen], dim=-1)).squeeze(-1)
-        return CodeOutputs(logits + change, attention, sentence_attention.argmax(dim=-1))
+        return CodeOutputs((logits + change).float(), attention, sentence_attention.argmax(dim=-1))

@@ -1,33 +1,31 @@
-"""The coder's Thinc model: masked notes in, scores for their proposed codes out."""
+"""The terminology-grounded Thinc model: masked notes in, scores for their proposed codes out."""
 
-from collections.abc import Callable
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import Any
 
+from spacy.tokens import Doc
 from spacy.util import registry
-from thinc.api import ArgsKwargs, Model, get_torch_default_device
+from thinc.api import ArgsKwargs, Model
 from torch import Tensor
 
-from ..base.shim import build_network, wrap_torch
+from ..base.shim import build_network, device_of, wrap_torch
+from ..base.vocabulary import safe_words
 from ..nn.grounded import CodeInputs, CodeOutputs, GroundedHan
 from ..nn.han import NoteInputs
 from . import features
 from .note import MASK, MaskedNote
 from .proposals import Mention, propose
-from .terminology import Terminology
+from .scored import CodingModel, ScoredNote
+from .terminology import Terminology, public_words
 from .terms import TermIndex
 
-
-class ScoredNote(NamedTuple):
-    note: MaskedNote
-    codes: list[str]
-    mentions: dict[str, list[Mention]]
-    outputs: CodeOutputs
+_COMMON_CODES = 150
 
 
-class CoderModel(Model[list[MaskedNote], list[ScoredNote | None]]):
-    """Gives None for a note with nothing to score. Its gradient is a list: that of each other note's logits."""
-
+class GroundedModel(CodingModel):
     def __init__(self, network: Model, terminology: Terminology, always_scored: int) -> None:
         attrs: dict[str, Any] = {"word_ids": {}, "code_ids": {}, "phrasings": {}}
         super().__init__("icd_coder", _forward, layers=[network], attrs=attrs)
@@ -38,13 +36,32 @@ class CoderModel(Model[list[MaskedNote], list[ScoredNote | None]]):
     def index(self) -> TermIndex:
         return TermIndex(self.terminology, self.attrs["phrasings"])
 
-    def build(self, *, words: list[str], common_codes: list[str], phrasings: dict[str, list[str]]) -> None:
-        """Make fresh weights. `common_codes`, commonest first, get vectors of their own."""
+    def build(
+        self,
+        read_gold: Callable[[], Iterable[Doc]],
+        *,
+        codes_of: Callable[[Doc], set[str]],
+        labels: Sequence[str],
+        phrasings: dict[str, list[str]],
+    ) -> list[str]:
+        """The labels are the commonest codes, which get vectors of their own. Any billable code can be predicted."""
+        counts = Counter(code for doc in read_gold() for code in sorted(codes_of(doc)))
+        codes = list(dict.fromkeys([*(code for code, _ in counts.most_common()), *labels]))
+        terminology = self.terminology
+        if unknown := sorted({*codes, *phrasings} - terminology.descriptions.keys()):
+            warnings.warn(
+                f"{len(unknown)} codes are not billable in {terminology.system} {terminology.edition}, so "
+                f"the coder will never assign them: {', '.join(unknown[:10])}",
+                stacklevel=3,
+            )
+        common = [code for code in codes if code in terminology.descriptions][:_COMMON_CODES]
+        words = safe_words(read_gold(), public_words(terminology))
         vars(self).pop("index", None)
         self.attrs["phrasings"] = phrasings
         self.attrs["word_ids"] = {word: index for index, word in enumerate([MASK, *words], start=1)}
-        self.attrs["code_ids"] = {code: index for index, code in enumerate(common_codes, start=1)}
-        build_network(self, n_words=len(words) + 2, n_codes=len(common_codes) + 1)
+        self.attrs["code_ids"] = {code: index for index, code in enumerate(common, start=1)}
+        build_network(self, n_words=len(words) + 2, n_codes=len(common) + 1)
+        return common
 
     def from_dict(self, msg: dict[str, Any]) -> Model:
         vars(self).pop("index", None)
@@ -74,11 +91,13 @@ def build_coder_model(
     hidden_width: int = 32,
     dropout: float = 0.3,
     always_scored: int = 50,
+    mixed_precision: bool = True,
 ) -> Model:
     """A hierarchical attention network that scores the codes whose terms occur in a note.
 
     terminology: the code system, such as `spacy_clinical.ICD10CM.v1`.
     always_scored: this many of the commonest training codes are scored even when no term for them occurs.
+    mixed_precision: train in 16 bits on a GPU.
     """
     build = partial(
         GroundedHan,
@@ -91,11 +110,12 @@ def build_coder_model(
         n_mention_features=features.N_MENTION_FEATURES,
         n_code_features=features.N_CODE_FEATURES,
     )
-    return CoderModel(wrap_torch(build, _convert_inputs, _convert_outputs), terminology, always_scored)
+    network = wrap_torch(build, _convert_inputs, _convert_outputs, mixed_precision=mixed_precision)
+    return GroundedModel(network, terminology, always_scored)
 
 
 def _forward(
-    model: CoderModel, notes: list[MaskedNote], is_train: bool
+    model: GroundedModel, notes: list[MaskedNote], is_train: bool
 ) -> tuple[list[ScoredNote | None], Callable[[list[Tensor]], Any]]:
     prepared = {number: each for number, note in enumerate(notes) if (each := model.prepare(note))}
     scored: list[ScoredNote | None] = [None] * len(notes)
@@ -113,8 +133,8 @@ def _forward(
 def _convert_inputs(
     model: Model, inputs: list[tuple[NoteInputs, CodeInputs]], is_train: bool
 ) -> tuple[ArgsKwargs, Callable[[ArgsKwargs], list[Any]]]:
-    device = get_torch_default_device()
-    notes = [NoteInputs(*(tensor.to(device) for tensor in note)) for note, _ in inputs]
+    device = device_of(model)
+    notes = [note for note, _ in inputs]
     codes = [CodeInputs(*(tensor.to(device) for tensor in each)) for _, each in inputs]
     return ArgsKwargs(args=(notes, codes), kwargs={}), lambda d_inputs: []
 
