@@ -1,0 +1,98 @@
+"""The coding paper's experiment."""
+
+from pathlib import Path
+
+from spacy.language import Language
+from spacy.util import registry
+
+from ..base.files import all_or_nothing
+from ..corpora.coded import SPLITS, CodedNote
+from ..corpora.coded_files import read_coded
+from ..icd.metrics import count_by_note, measure, tune_threshold
+from .epochs import History, initialise, train, training_corpus
+from .icd_corpora import CORPORA, convert
+from .icd_report import CodingResult, write_report
+from .icd_scores import ScoreTable, mean_loss, score_table
+from .plan import Row, read_plan
+from .run_folder import digest_of, open_run_folder, read_json, row_folder, write_json
+
+
+class _Splits:
+    def __init__(self, folder: Path) -> None:
+        self.dev, self.test = (list(read_coded(folder, split)) for split in ("dev", "test"))
+        self.n_train = 0
+        codes = {code for note in [*self.dev, *self.test] for code in note.codes}
+        for note in read_coded(folder, "train"):
+            codes.update(note.codes)
+            self.n_train += 1
+        self.codes = sorted(codes)
+        self.digest = digest_of((split, note) for split in SPLITS for note in read_coded(folder, split))
+
+
+def _check_terminology(row: Row) -> None:
+    """A missing file should stop the experiment now, and not days later, at the last row."""
+    if row.model.get("terminology"):
+        terminology = registry.resolve({"it": row.config.interpolate()["terminology"]})["it"]
+        try:
+            _ = terminology.edition
+        except ValueError as error:
+            advice = "Fetch it with `spacy project assets`, set paths.terminology, or leave that row out."
+            raise ValueError(f"The row {row.name!r} needs CMS's titles of the codes. {error} {advice}") from None
+
+
+def _save(nlp: Language, threshold: float, folder: Path) -> None:
+    config = nlp.config.copy()
+    config["components"]["icd_coder"]["threshold"] = threshold
+    with all_or_nothing(folder) as unfinished:
+        nlp.to_disk(unfinished)
+        config.to_disk(unfinished / "config.cfg", interpolate=False)
+
+
+def _run_row(row: Row, folder: Path, splits: _Splits, *, counts_strays: bool) -> None:
+    def table(notes: list[CodedNote]) -> ScoreTable:
+        return score_table(nlp, notes, splits.codes, counts_strays=counts_strays)
+
+    nlp = initialise(row)
+    corpus = training_corpus(nlp)
+    history = train(nlp, folder, lambda: corpus(nlp), lambda: mean_loss(nlp, splits.dev), choose=min)
+    threshold = tune_threshold(*table(splits.dev)[:2])
+    _save(nlp, threshold, folder / "model")
+    gold, scores, procedures, in_corpus = table(splits.test)
+    measures = measure(gold, scores, threshold, procedures=procedures, in_corpus=in_corpus)
+    counts = count_by_note(gold, scores, threshold).tolist()
+    write_json(folder / "result.json", {"history": history, "threshold": threshold, "test": measures, "counts": counts})
+    (folder / "checkpoint.safetensors").unlink()
+
+
+def _read_result(row: Row, path: Path) -> CodingResult:
+    stored = read_json(path)
+    return CodingResult(
+        row, History.from_json(stored["history"]), stored["threshold"], stored["test"], stored["counts"]
+    )
+
+
+def ablate_icd(
+    plan_path: Path, name: str, source: Path, *, corpora: Path, work: Path, report: Path, rows: str, settings: str
+) -> Path:
+    """Train those of `rows` that have no result yet, and report on all that have. RETURNS: the report's page."""
+    if name not in CORPORA:
+        raise ValueError(f"Unknown corpus {name!r}. Choose from: {', '.join(CORPORA)}.")
+    corpus, work = CORPORA[name], work / name
+    given = {**corpus.settings(corpora), "paths.cache": str(work / "translations.sqlite")}
+    # Before the corpus is converted, which takes minutes for MIMIC.
+    for row in read_plan(plan_path, settings, given).choose(rows):
+        _check_terminology(row)
+    open_run_folder(work)
+    converted = convert(corpus, source, work)
+    splits = _Splits(converted)
+    plan = read_plan(plan_path, settings, {**given, "paths.corpus": str(converted)})
+    paths = {row.name: row_folder(work, row, splits.digest) / "result.json" for row in plan.rows.values()}
+    about = (
+        f"{name}: {splits.n_train:,} training, {len(splits.dev):,} dev and {len(splits.test):,} test notes, "
+        f"with {len(splits.codes):,} codes."
+    )
+    for row in plan.choose(rows):
+        if not paths[row.name].exists():
+            _run_row(row, paths[row.name].parent, splits, counts_strays=not corpus.is_restricted)
+    results = [_read_result(plan.rows[each], path) for each, path in paths.items() if path.exists()]
+    return write_report(report / name, about, plan, results)

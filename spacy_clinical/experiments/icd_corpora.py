@@ -1,0 +1,64 @@
+"""The corpora that the coding experiment knows by name."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..base.files import all_or_nothing
+from ..corpora.coded import SPLITS, CodedNote
+from ..corpora.coded_files import read_coded, write_coded
+from ..corpora.codiesp import read_codiesp
+from ..corpora.mimic import read_mimic3, read_mimic4
+from .run_folder import digest_of
+
+_ICD9 = {"@misc": "spacy_clinical.ICD9CM.v1", "path": "${paths.terminology}"}
+_ICD10 = {
+    "@misc": "spacy_clinical.CombinedTerminology.v1",
+    "diagnoses": {"@misc": "spacy_clinical.ICD10CM.v1"},
+    "procedures": {"@misc": "spacy_clinical.ICD10PCS.v1", "path": "${paths.terminology}"},
+}
+
+
+class CodedCorpus(NamedTuple):
+    read: Callable[[Path], Iterator[tuple[str, CodedNote]]]
+    icd_version: int
+    # Whether some true codes were taken out of the gold, so that naming a code outside it is no error.
+    is_restricted: bool
+
+    def settings(self, corpora: Path) -> dict[str, Any]:
+        """What the grounded row needs. Our phrasings are of ICD-10-CM codes."""
+        if self.icd_version == 9:
+            return {"terminology": _ICD9, "phrasings": {}, "paths.terminology": str(corpora / "icd9cm/titles.zip")}
+        return {"terminology": _ICD10, "paths.terminology": str(corpora / "icd10pcs/codes.zip")}
+
+
+def _read_jsonl(path: Path) -> Iterator[tuple[str, CodedNote]]:
+    return ((split, note) for split in SPLITS for note in read_coded(path, split))
+
+
+CORPORA = {
+    "codiesp": CodedCorpus(read_codiesp, 10, False),
+    "mimic3-full": CodedCorpus(read_mimic3, 9, False),
+    "mimic3-50": CodedCorpus(partial(read_mimic3, top=50), 9, True),
+    "mimic4-icd9": CodedCorpus(partial(read_mimic4, version=9), 9, True),
+    "mimic4-icd10": CodedCorpus(partial(read_mimic4, version=10), 10, True),
+    "jsonl-icd9": CodedCorpus(_read_jsonl, 9, False),
+    "jsonl-icd10": CodedCorpus(_read_jsonl, 10, False),
+}
+
+
+def convert(corpus: CodedCorpus, source: Path, folder: Path) -> Path:
+    """The corpus as JSON Lines under `folder`. It is read again only when a file of the source has changed."""
+    if not source.exists():
+        raise ValueError(f"{source}: there is no such file or folder. docs/experiments.md says where to get a corpus.")
+    files = [source] if source.is_file() else sorted(path for path in source.rglob("*") if path.is_file())
+    outside = (path for path in files if not path.resolve().is_relative_to(folder.resolve()))
+    converted = folder / f"corpus-{digest_of((str(p), p.stat().st_size, p.stat().st_mtime_ns) for p in outside)}"
+    if not converted.exists():
+        with all_or_nothing(converted) as unfinished:
+            write_coded(corpus.read(source), unfinished)
+            for split in SPLITS:
+                if not any(note.codes for note in read_coded(unfinished, split)):
+                    raise ValueError(f"{source}: the {split} split has no note with a code.")
+    return converted
