@@ -48,7 +48,7 @@ PLUGINS = {
         "spacy_clinical.SynthesisedNotes.v1": "training.synthesis:make_note_reader",
     },
 }
-EXPERIMENTS = ["matplotlib>=3.8", "scikit-learn>=1.4", "scipy>=1.11", "sentencepiece"]
+EXPERIMENTS = ["matplotlib>=3.8", "scikit-learn>=1.4", "scipy>=1.12", "sentencepiece"]
 
 setup(
     # spacy.load(name) looks for an installed distribution of that name.

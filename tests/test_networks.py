@@ -75,3 +75,12 @@ def test_int8_storage_is_small_close_and_stable():
     assert torch.equal(loaded["bias"], weights["bias"])
     assert ((loaded["matrix"] - weights["matrix"]).abs().amax(1) <= weights["matrix"].abs().amax(1) / 200).all()
     assert dump_weights(loaded, int8=True) == stored
+
+
+def test_viterbi_matches_enumeration(scores):
+    emissions, transitions = scores
+    indicators = crf.best_path_indicators(emissions, transitions, LENGTHS)
+    assert (indicators.sum(dim=-1) == 1).all()
+    for row, length in enumerate(LENGTHS):
+        paths, chances = every_path(emissions[row, :length], transitions)
+        assert indicators[row, :length].argmax(dim=-1).tolist() == paths[chances.argmax()].tolist()

@@ -10,7 +10,6 @@ from spacy.util import registry
 from torch import Tensor
 
 from ..base.device import current_device
-from ..nn.glove import train_glove
 
 # Each note's ids, the number of ids, and a width -> (ids, width).
 Initialiser = Callable[[Sequence[numpy.ndarray], int, int], Tensor]
@@ -48,6 +47,9 @@ def make_nmf(iterations: int = 200) -> Initialiser:
 def _glove(
     notes: Sequence[numpy.ndarray], n_items: int, width: int, *, epochs: int, window: int | None, non_negative: bool
 ) -> Tensor:
+    # It needs SciPy, which loading a trained model does not.
+    from ..nn.glove import train_glove
+
     vectors = train_glove(notes, n_items, width, window=window, epochs=epochs, seed=_seed(), device=current_device())
     return vectors - vectors.min() if non_negative else vectors
 
