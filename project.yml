@@ -1,5 +1,5 @@
 title: "spacy_clinical"
-description: "Train, package and evaluate en_clinical_icd_deid. docs/training.md explains each step."
+description: "Train, package and evaluate en_clinical_icd_deid (docs/training.md), and rerun the papers (docs/experiments.md)."
 
 vars:
   # -1 trains on the CPU; 0 is the first GPU.
@@ -13,6 +13,14 @@ vars:
   corpora: "corpora"
   # A Python that has Presidio, for the speed benchmark. Without one the benchmark is left out.
   presidio_python: "peers/bin/python"
+  # The experiments: a corpus, the rows to run, and values of the config to change, as "key=value key=value".
+  icd_corpus: "codiesp"
+  icd_path: "assets/corpora/codiesp/codiesp.zip"
+  deid_corpus: "assets/corpora/meddocan/corpus.tar.gz"
+  deid_test_corpus: ""
+  deid_test_split: "test"
+  rows: "all"
+  settings: ""
 
 directories: ["training", "metrics", "assets/corpora"]
 
@@ -30,12 +38,21 @@ assets:
   - {dest: "assets/corpora/aci-bench/train.csv", url: "${vars.corpora}/aci-bench/train.csv", extra: true}
   - {dest: "assets/corpora/aci-bench/valid.csv", url: "${vars.corpora}/aci-bench/valid.csv", extra: true}
   - {dest: "assets/corpora/codiesp/codiesp.zip", url: "${vars.corpora}/codiesp/codiesp.zip", extra: true}
+  - {dest: "assets/corpora/meddocan/corpus.tar.gz", url: "${vars.corpora}/meddocan/corpus.tar.gz", extra: true}
+  - dest: "assets/corpora/icd9cm/ICD-9-CM-v32-master-descriptions.zip"
+    url: "${vars.corpora}/icd9cm/ICD-9-CM-v32-master-descriptions.zip"
+    extra: true
+  - dest: "assets/corpora/icd10pcs/zip-file-3-2026-icd-10-pcs-codes-file.zip"
+    url: "${vars.corpora}/icd10pcs/zip-file-3-2026-icd-10-pcs-codes-file.zip"
+    extra: true
   - dest: "assets/corpora/aci-bench/train.csv"
     url: "https://raw.githubusercontent.com/wyim/aci-bench/b909b2bb9cf1d19de08df15cddde7bd0179665e4/data/challenge_data/train.csv"
   - dest: "assets/corpora/aci-bench/valid.csv"
     url: "https://raw.githubusercontent.com/wyim/aci-bench/b909b2bb9cf1d19de08df15cddde7bd0179665e4/data/challenge_data/valid.csv"
   - dest: "assets/corpora/codiesp/codiesp.zip"
     url: "https://zenodo.org/record/3837305/files/codiesp.zip"
+  - dest: "assets/corpora/meddocan/corpus.tar.gz"
+    url: "https://codeload.github.com/PlanTL-GOB-ES/SPACCC_MEDDOCAN/tar.gz/783a6df385c975b328c99bcffb54196a9ba4078a"
 
 workflows:
   all: ["train-deid", "train-icd", "package", "evaluate"]
@@ -74,4 +91,22 @@ commands:
       - "python benchmarks/speed.py --presidio-python '${vars.presidio_python}'"
     deps: ["en_clinical_icd_deid/pipeline"]
     outputs_no_cache: ["metrics/scores.json"]
+    no_skip: true
+
+  - name: "ablate-icd"
+    help: "Run the coding paper's experiment, or go on with it"
+    script:
+      - "python -m spacy_clinical.cli.experiments icd '${vars.icd_corpus}' '${vars.icd_path}' --rows '${vars.rows}' --settings '${vars.settings}' --gpu-id ${vars.gpu_id}"
+    no_skip: true
+
+  - name: "ablate-deid"
+    help: "Run the de-identification paper's experiment, or go on with it"
+    script:
+      - "python -m spacy_clinical.cli.experiments deid '${vars.deid_corpus}' --test-corpus '${vars.deid_test_corpus}' --test-split '${vars.deid_test_split}' --rows '${vars.rows}' --settings '${vars.settings}' --gpu-id ${vars.gpu_id}"
+    no_skip: true
+
+  - name: "benchmark-training"
+    help: "Time training steps at MIMIC-III's shape"
+    script:
+      - "python benchmarks/training.py --gpu-id ${vars.gpu_id}"
     no_skip: true

@@ -140,16 +140,15 @@ def main() -> None:
     results = {
         system: json.loads(subprocess.check_output([sys.executable, *sys.argv, "--only", system])) for system in SYSTEMS
     }
-    print(
-        f"{N_CODES:,} codes, {N_WORDS:,} words, {BATCH} notes of {NOTE_WORDS:,} words, {torch.get_num_threads()} threads"
-    )
+    print(f"{N_CODES:,} codes, {BATCH} notes of {NOTE_WORDS:,} words, {torch.get_num_threads()} threads")
+    peer = results["plain torch"]
     for system, each in results.items():
-        hours = each["seconds"] * TRAINING_NOTES / BATCH / 3600
-        ratios = (each[key] / results["plain torch"][key] for key in ("seconds", "gigabytes"))
+        seconds, memory = each["seconds"], each["gigabytes"]
         print(
-            f"{system}: {each['seconds']:.3f} s a step, {hours:.2f} hours an epoch, {each['gigabytes']:.1f} GB at the peak "
-            f"and {each['gpu_gigabytes']:.1f} GB on the GPU; {' and '.join(f'{ratio:.2f}' for ratio in ratios)} times the "
-            "peer's time and memory"
+            f"{system}: {seconds:.3f} s a step ({seconds / peer['seconds']:.2f} of the peer's), "
+            f"{seconds * TRAINING_NOTES / BATCH / 3600:.2f} hours an epoch, "
+            f"{memory:.1f} GB ({memory / peer['gigabytes']:.2f} of the peer's), "
+            f"{each['gpu_gigabytes']:.1f} GB of GPU memory"
         )
 
 

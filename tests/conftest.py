@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import spacy
 from hypothesis import settings
+from tiny_translators import write_translators
 from transformers import BertConfig, BertModel, BertTokenizer
 
 ROOT = Path(__file__).parent.parent
@@ -37,6 +38,11 @@ def tiny_encoder(tmp_path_factory):
     sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 400}
     BertModel(BertConfig(vocab_size=len(pieces), **sizes)).save_pretrained(folder)
     return str(folder)
+
+
+@pytest.fixture(scope="session")
+def tiny_models(tmp_path_factory):
+    return write_translators(tmp_path_factory.mktemp("translators"))
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,7 @@ from ..corpora.coded_files import read_coded
 from ..icd.metrics import count_by_note, measure, tune_threshold
 from .epochs import History, initialise, train, training_corpus
 from .icd_corpora import CORPORA, convert
-from .icd_report import CodingResult, write_report
+from .icd_report import MEASURES, CodingResult, write_report
 from .icd_scores import ScoreTable, mean_loss, score_table
 from .plan import Row, read_plan
 from .run_folder import digest_of, open_run_folder, read_json, row_folder, write_json
@@ -36,7 +36,7 @@ def _check_terminology(row: Row) -> None:
         try:
             _ = terminology.edition
         except ValueError as error:
-            advice = "Fetch it with `spacy project assets`, set paths.terminology, or leave that row out."
+            advice = "Put the file there, name it in the setting paths.terminology, or leave that row out."
             raise ValueError(f"The row {row.name!r} needs CMS's titles of the codes. {error} {advice}") from None
 
 
@@ -48,18 +48,30 @@ def _save(nlp: Language, threshold: float, folder: Path) -> None:
         config.to_disk(unfinished / "config.cfg", interpolate=False)
 
 
+def _measure(table: ScoreTable, threshold: float) -> dict[str, float | None]:
+    return measure(table.gold, table.scores, threshold, procedures=table.procedures, in_corpus=table.in_corpus)
+
+
 def _run_row(row: Row, folder: Path, splits: _Splits, *, counts_strays: bool) -> None:
-    def table(notes: list[CodedNote]) -> ScoreTable:
+    def score(notes: list[CodedNote]) -> ScoreTable:
         return score_table(nlp, notes, splits.codes, counts_strays=counts_strays)
 
+    def judge() -> float:
+        if by == "loss":
+            return mean_loss(nlp, splits.dev)
+        dev = score(splits.dev)
+        return _measure(dev, tune_threshold(dev.gold, dev.scores))[by] or 0.0
+
+    if (by := row.config["early_stopping"]["by"]) not in ("loss", *MEASURES):
+        raise ValueError(f"early_stopping.by cannot be {by!r}. Choose from: loss, {', '.join(MEASURES)}.")
     nlp = initialise(row)
     corpus = training_corpus(nlp)
-    history = train(nlp, folder, lambda: corpus(nlp), lambda: mean_loss(nlp, splits.dev), choose=min)
-    threshold = tune_threshold(*table(splits.dev)[:2])
+    history = train(nlp, folder, lambda: corpus(nlp), judge, choose=min if by == "loss" else max)
+    threshold = tune_threshold(*score(splits.dev)[:2])
     _save(nlp, threshold, folder / "model")
-    gold, scores, procedures, in_corpus = table(splits.test)
-    measures = measure(gold, scores, threshold, procedures=procedures, in_corpus=in_corpus)
-    counts = count_by_note(gold, scores, threshold).tolist()
+    test = score(splits.test)
+    measures = _measure(test, threshold)
+    counts = count_by_note(test.gold, test.scores, threshold).tolist()
     write_json(folder / "result.json", {"history": history, "threshold": threshold, "test": measures, "counts": counts})
     (folder / "checkpoint.safetensors").unlink()
 

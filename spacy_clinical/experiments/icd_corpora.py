@@ -12,6 +12,8 @@ from ..corpora.codiesp import read_codiesp
 from ..corpora.mimic import read_mimic3, read_mimic4
 from .run_folder import digest_of
 
+_ICD9_TITLES = "icd9cm/ICD-9-CM-v32-master-descriptions.zip"
+_PCS_TITLES = "icd10pcs/zip-file-3-2026-icd-10-pcs-codes-file.zip"
 _ICD9 = {"@misc": "spacy_clinical.ICD9CM.v1", "path": "${paths.terminology}"}
 _ICD10 = {
     "@misc": "spacy_clinical.CombinedTerminology.v1",
@@ -29,8 +31,8 @@ class CodedCorpus(NamedTuple):
     def settings(self, corpora: Path) -> dict[str, Any]:
         """What the grounded row needs. Our phrasings are of ICD-10-CM codes."""
         if self.icd_version == 9:
-            return {"terminology": _ICD9, "phrasings": {}, "paths.terminology": str(corpora / "icd9cm/titles.zip")}
-        return {"terminology": _ICD10, "paths.terminology": str(corpora / "icd10pcs/codes.zip")}
+            return {"terminology": _ICD9, "phrasings": {}, "paths.terminology": str(corpora / _ICD9_TITLES)}
+        return {"terminology": _ICD10, "paths.terminology": str(corpora / _PCS_TITLES)}
 
 
 def _read_jsonl(path: Path) -> Iterator[tuple[str, CodedNote]]:

@@ -25,6 +25,7 @@ _BY_RANK = {
     "map_diagnosis": "Diagnosis MAP",
     "map_procedure": "Procedure MAP",
 }
+MEASURES = _BY_THRESHOLD | _BY_RANK
 
 
 class CodingResult(NamedTuple):
@@ -63,12 +64,14 @@ def write_report(folder: Path, about: str, plan: Plan, results: list[CodingResul
         "## Ranked codes",
         table(["Row", *_BY_RANK.values()], ranked),
     ]
-    # Rows differ in their loss, so each is shown against its own best.
-    losses = {result.row.title: [epoch.dev for epoch in result.history.epochs] for result in results}
+    curves = {result.row.title: [epoch.dev for epoch in result.history.epochs] for result in results}
+    if (by := results[0].row.config["early_stopping"]["by"]) == "loss":
+        # Rows differ in their loss, so each is shown against its own best.
+        curves = {title: [loss / max(min(curve), 1e-12) for loss in curve] for title, curve in curves.items()}
     return write_page(
         folder,
         sections,
         scores={result.row.title: result.measures["f1_micro"] or 0.0 for result in results},
-        curves={title: [loss / max(min(curve), 1e-12) for loss in curve] for title, curve in losses.items()},
-        names=("Test micro-F1 (%)", "Dev loss, over the row's lowest"),
+        curves=curves,
+        names=("Test micro-F1 (%)", "Dev loss, over the row's lowest" if by == "loss" else f"Dev {MEASURES[by]}"),
     )
