@@ -81,7 +81,7 @@ def test_a_frozen_encoder_stays_as_saved_and_its_cache_changes_nothing(tiny_enco
     nlp = train(model, steps=3, cache=tmp_path / "cache")
     tagger = nlp.get_pipe("deid_tagger").model
     torch.testing.assert_close(tagger.contextual.encoder.transformer.state_dict(), before, atol=0, rtol=0)
-    cached = {path: path.stat().st_mtime_ns for path in (tmp_path / "cache").iterdir()}
+    cached = {path: path.stat().st_mtime_ns for path in tmp_path.glob("cache/*/*")}
     assert len(cached) == len({note.text for note in NOTES})
     assert (tmp_path / "cache").stat().st_mode & 0o077 == 0
 
@@ -89,7 +89,7 @@ def test_a_frozen_encoder_stays_as_saved_and_its_cache_changes_nothing(tiny_enco
     loaded = spacy.load(tmp_path / "model")
     torch.testing.assert_close(scores(loaded.get_pipe("deid_tagger").model), scores(tagger), atol=2e-3, rtol=0)
     loaded("A note that no training saw")
-    assert {path: path.stat().st_mtime_ns for path in (tmp_path / "cache").iterdir()} == cached
+    assert {path: path.stat().st_mtime_ns for path in tmp_path.glob("cache/*/*")} == cached
 
 
 def test_an_ensemble_averages_its_members_and_reloads(tiny_encoder, tmp_path):

@@ -1,5 +1,7 @@
 """The device that the networks run on, which is always Thinc's."""
 
+from functools import cache
+
 import torch
 from thinc.api import CupyOps, get_current_ops, get_torch_default_device, require_gpu
 from thinc.compat import has_cupy
@@ -29,3 +31,11 @@ def current_device() -> torch.device:
     if isinstance(get_current_ops(), CupyOps):
         _require_cuda()
     return get_torch_default_device()
+
+
+@cache
+def has_bfloat16(device_type: str) -> bool:
+    """Without these instructions bfloat16 is emulated, and slower than float32."""
+    if device_type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device_type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())

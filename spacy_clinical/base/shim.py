@@ -9,17 +9,18 @@ from thinc.api import ArgsKwargs, Model, Optimizer, PyTorchGradScaler, PyTorchSh
 from thinc.layers.pytorchwrapper import forward
 
 from ..nn.storage import dump_weights, load_weights
-from .device import current_device
+from .device import current_device, has_bfloat16
 
 # Thinc starts at 2**16, where our first steps overflow and are skipped.
 _FIRST_GRADIENT_SCALE = 2.0**12
 
 
 class SizedLaterShim(PyTorchShim):
-    def __init__(self, build: Callable[..., torch.nn.Module], mixed_precision: bool) -> None:
+    def __init__(self, build: Callable[..., torch.nn.Module], mixed_precision: bool, bfloat16: bool) -> None:
         super().__init__(None)
         self._build = build
         self._may_mix_precision = mixed_precision
+        self._may_use_bfloat16 = bfloat16
 
     @property
     def is_built(self) -> bool:
@@ -34,9 +35,11 @@ class SizedLaterShim(PyTorchShim):
         self._grad_scaler.to_(device)
 
     def __call__(self, inputs: ArgsKwargs, is_train: bool) -> Any:
-        # Predictions keep 32 bits, so that they agree with a CPU's.
+        # Predictions keep 32 bits, so that they agree on every device.
         self._mixed_precision = is_train and self._trains_mixed
-        return super().__call__(inputs, is_train)
+        is_short = is_train and self._may_use_bfloat16 and has_bfloat16("cpu")
+        with torch.autocast("cpu", dtype=torch.bfloat16, enabled=is_short):
+            return super().__call__(inputs, is_train)
 
     def finish_update(self, optimizer: Optimizer) -> None:
         """Update in place. Thinc's shim replaces each tensor, which splits the one buffer that cuDNN's RNNs need."""
@@ -65,10 +68,11 @@ def wrap_torch(
     convert_outputs: Callable[..., Any],
     *,
     mixed_precision: bool,
+    bfloat16: bool = False,
 ) -> Model:
     """Like Thinc's `PyTorchWrapper`, but the module is made later, by `build_network` or by loading."""
     attrs = {"convert_inputs": convert_inputs, "convert_outputs": convert_outputs}
-    return Model("pytorch", forward, attrs=attrs, shims=[SizedLaterShim(build, mixed_precision)])
+    return Model("pytorch", forward, attrs=attrs, shims=[SizedLaterShim(build, mixed_precision, bfloat16)])
 
 
 def _shims(model: Model) -> list[SizedLaterShim]:

@@ -2,7 +2,7 @@
 
 import json
 from contextlib import nullcontext
-from functools import cache, partial
+from functools import partial
 from typing import Any, Self, cast
 
 import srsly
@@ -13,18 +13,10 @@ from thinc.api import ArgsKwargs, Optimizer
 from tokenizers import Tokenizer
 from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast
 
-from ..base.device import current_device
+from ..base.device import current_device, has_bfloat16
 from ..nn.storage import dump_weights, load_weights
 
 _SPECIAL_TOKENS = ("cls_token", "sep_token", "pad_token", "unk_token")
-
-
-@cache
-def _has_bfloat16(device: str) -> bool:
-    """Without these instructions bfloat16 is emulated, and slower than float32."""
-    if device == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
 
 
 class EncoderShim(HFShim):
@@ -41,8 +33,8 @@ class EncoderShim(HFShim):
         device = self.device.type
         is_wanted = self._bfloat16 and (is_train or device == "cpu")
         # Thinc opens a CUDA autocast of its own, which takes its type from ours. bfloat16 needs no gradient scaling.
-        self._mixed_precision = is_wanted and device == "cuda" and _has_bfloat16(device)
-        with torch.autocast(device, dtype=torch.bfloat16) if is_wanted and _has_bfloat16(device) else nullcontext():
+        self._mixed_precision = is_wanted and device == "cuda" and has_bfloat16(device)
+        with torch.autocast(device, dtype=torch.bfloat16) if is_wanted and has_bfloat16(device) else nullcontext():
             return super().__call__(inputs, is_train)
 
     def finish_update(self, optimizer: Optimizer) -> None:

@@ -1,17 +1,17 @@
 """A contextual embedding that is never trained, so its vectors can be computed once."""
 
 import hashlib
-import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy
 import torch
 from spacy.util import registry
-from thinc.api import Model, to_numpy
+from thinc.api import Model, to_numpy, torch2xp
 from thinc.types import Floats2d
 
+from ..base.files import all_or_nothing
 from ..nn.storage import dump_weights, load_weights
 from .contextual import ContextualEmbedding, make_encoder
 from .windows import TokenizedNote, Window
@@ -19,8 +19,8 @@ from .windows import TokenizedNote, Window
 
 class FrozenEmbedding(ContextualEmbedding):
     is_trained = False
-    # Only training sets it, so a loaded pipeline writes nothing about the notes that it reads.
-    cache: Path | None = None
+    # It is never saved, so a loaded pipeline writes nothing about the notes that it reads.
+    _cache: Path | None = None
 
     @property
     def marks_capitals(self) -> bool:
@@ -37,25 +37,37 @@ class FrozenEmbedding(ContextualEmbedding):
     def prepare_encoder(self) -> None:
         """Round the weights as saving will, so that the tagger learns from the vectors that it will later get."""
         transformer = self.encoder.transformer.requires_grad_(False)
-        stored = dump_weights(transformer.state_dict(), int8=True)
-        transformer.load_state_dict(load_weights(stored))
-        self._fingerprint = hashlib.sha256(stored).hexdigest()
+        transformer.load_state_dict(load_weights(dump_weights(transformer.state_dict(), int8=True)))
+
+    def use_cache(self, folder: Path) -> None:
+        """Each encoder has a folder of its own in there."""
+        digest = hashlib.sha256()
+        for weights in self.encoder.transformer.parameters():
+            digest.update(weights.detach().cpu().contiguous().numpy().data)
+        Path(folder).mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._cache = Path(folder, digest.hexdigest()[:16])
+        self._cache.mkdir(mode=0o700, exist_ok=True)
 
     def embed(self, windows: list[Window], is_train: bool) -> tuple[list[Floats2d], Callable[..., list[Window]]]:
-        vectors = self._embed_cached(windows, self.cache) if self.cache else super().embed(windows, False)[0]
+        vectors = self._embed_cached(windows, self._cache) if self._cache else super().embed(windows, False)[0]
         return vectors, lambda d_vectors: []
 
     def _embed_cached(self, windows: list[Window], cache: Path) -> list[Floats2d]:
-        keys = (repr((self._fingerprint, self.encode(window))).encode() for window in windows)
+        keys = (repr(self.encode(window)).encode() for window in windows)
         paths = [cache / f"{hashlib.sha256(key).hexdigest()}.npy" for key in keys]
         if missing := {path: window for path, window in zip(paths, windows, strict=True) if not path.exists()}:
-            cache.mkdir(mode=0o700, parents=True, exist_ok=True)
             for path, vectors in zip(missing, super().embed(list(missing.values()), False)[0], strict=True):
-                unfinished = path.with_suffix(f".{os.getpid()}.npy")
-                numpy.save(unfinished, to_numpy(vectors).astype("float16"))
-                unfinished.replace(path)
-        joined = self.ops.xp.asarray(numpy.concatenate([numpy.load(path) for path in paths])).astype("float32")
-        return self.ops.xp.split(joined, numpy.cumsum([len(window) for window in windows[:-1]], dtype=int).tolist())
+                with all_or_nothing(path) as unfinished:
+                    numpy.save(unfinished, to_numpy(vectors).astype("float16"))
+        joined = torch.from_numpy(numpy.concatenate([numpy.load(path) for path in paths]))
+        parts = joined.to(self.encoder.transformer.device).float().split([len(window) for window in windows])
+        return [cast(Floats2d, torch2xp(part)) for part in parts]
+
+
+def cache_frozen_vectors(model: Model, folder: Path) -> None:
+    for layer in model.walk():
+        if isinstance(layer, FrozenEmbedding):
+            layer.use_cache(folder)
 
 
 @registry.architectures("spacy_clinical.FrozenEmbedding.v1")

@@ -86,6 +86,7 @@ def build_tagger_model(
     word_dropout: float | None = None,
     pretrained_vectors: bool = False,
     mixed_precision: bool = True,
+    bfloat16: bool = False,
 ) -> Model:
     """Character, word and contextual embeddings under a BiRNN and a CRF.
 
@@ -97,6 +98,7 @@ def build_tagger_model(
     word_dropout: the share of words that pass as unknown in training. The default is `dropout`.
     pretrained_vectors: add a projection of the vocab's vectors, if it has any, to the word embedding.
     mixed_precision: train in 16 bits on a GPU.
+    bfloat16: train in 16 bits on a CPU that has the instructions.
     """
     if margin < 0 or window - 2 * margin <= MAX_TOKEN_PIECES:
         raise ValueError(f"window ({window}) must exceed twice the margin ({margin}) by more than {MAX_TOKEN_PIECES}.")
@@ -109,7 +111,7 @@ def build_tagger_model(
         dropout=dropout,
         word_dropout=dropout if word_dropout is None else word_dropout,
     )
-    network = wrap_torch(build, _convert_inputs, _convert_outputs, mixed_precision=mixed_precision)
+    network = wrap_torch(build, _convert_inputs, _convert_outputs, mixed_precision=mixed_precision, bfloat16=bfloat16)
     pretrained = pretrained_vectors and word_width > 0
     return TaggerModel(network, contextual, window=window, margin=margin, buckets=word_buckets, pretrained=pretrained)
 

@@ -19,7 +19,7 @@ from ..base.vocabulary import safe_words
 from ..nn import crf
 from ..text.extensions import PHI
 from ..text.spans import Identifier, coverage, get_gold_identifiers, get_identifiers, set_identifiers
-from .frozen import FrozenEmbedding
+from .frozen import cache_frozen_vectors
 from .labels import I2B2_LABELS
 from .model import CrfScores, TaggerModel
 from .patterns import find_patterns
@@ -95,9 +95,8 @@ class DeidTagger(ClinicalPipe):
         in_data = sorted({identifier.label for doc in gold for identifier in get_gold_identifiers(doc)})
         self.cfg["labels"] = list(dict.fromkeys([*(I2B2_LABELS if labels is None else labels), *self.labels, *in_data]))
         self.model.build(n_labels=len(self.labels), words=safe_words(gold))
-        for layer in self.model.walk():
-            if isinstance(layer, FrozenEmbedding):
-                layer.cache = Path(cache) if cache else None
+        if cache:
+            cache_frozen_vectors(self.model, cache)
 
     def predict(self, docs: Iterable[Doc]) -> list[list[Identifier]]:
         self._start_predicting()

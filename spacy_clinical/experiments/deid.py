@@ -11,6 +11,7 @@ from spacy.util import minibatch
 from ..base.files import all_or_nothing
 from ..corpora.annotated import AnnotatedNote
 from ..corpora.standoff import read_annotated
+from ..deid.frozen import cache_frozen_vectors
 from ..deid.metrics import Counts, Mode, count_by_label
 from ..deid.tagger import DeidTagger
 from ..text.spans import Identifier
@@ -97,7 +98,10 @@ def ablate_deid(
             _train_row(row, folder, dev, [folders[member] for member in row.members])
         if not (folder / found_name).exists():
             # The saved pipeline is tested, since that is what a user would load.
-            write_json(folder / found_name, _find(spacy.load(folder / "model"), test))
+            nlp = spacy.load(folder / "model")
+            if cache := row.config["paths"]["cache"]:
+                cache_frozen_vectors(_tagger(nlp).model, cache)
+            write_json(folder / found_name, _find(nlp, test))
 
     paths = {row: folder / found_name for row, folder in folders.items()}
     results = [_read_result(plan.rows[row], path) for row, path in paths.items() if path.exists()]

@@ -131,6 +131,7 @@ def build_closed_model(
     word_init: Initialiser | None = None,
     output_init: Initialiser | None = None,
     mixed_precision: bool = True,
+    bfloat16: bool = False,
 ) -> Model:
     """A hierarchical attention network with one output for each code of the training notes.
 
@@ -142,6 +143,7 @@ def build_closed_model(
     prior_bias: start each output at its code's frequency.
     word_init, output_init: `spacy_clinical.GloVe`, `spacy_clinical.NMF`, or null for random weights.
     mixed_precision: train in 16 bits on a GPU.
+    bfloat16: train in 16 bits on a CPU that has the instructions.
     """
     if not 0 < truncation <= 1:
         raise ValueError(f"truncation must be above 0 and at most 1, not {truncation}.")
@@ -153,7 +155,7 @@ def build_closed_model(
         attention=attention,
         dropout=dropout,
     )
-    network = wrap_torch(build, _convert_inputs, _convert_outputs, mixed_precision=mixed_precision)
+    network = wrap_torch(build, _convert_inputs, _convert_outputs, mixed_precision=mixed_precision, bfloat16=bfloat16)
     start = _Start(truncation, all_words, prior_bias, word_init, output_init)
     return ClosedModel(network, terminology or NoTerminology(), start)
 

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from .characters import CharacterEncoder
 from .crf import constrain
-from .dropout import drop_ids
+from .dropout import QuickDropout, drop_ids
 from .rnn import BiRNN
 
 N_GAPS = 5
@@ -39,7 +39,7 @@ class TaggerNetwork(nn.Module):
             nn.init.normal_(self.vectors.weight, std=0.5)
         self.word_dropout = nn.Dropout(word_dropout)
         self.gaps = nn.Embedding(N_GAPS, _GAP_WIDTH)
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = QuickDropout(dropout)
         input_width = 2 * character_width + word_width + contextual_width + _GAP_WIDTH
         self.rnn = BiRNN(cell=cell, input_width=input_width, hidden_width=hidden_width)
         # The output also sees the embeddings, which gives the encoder a short path to the loss.

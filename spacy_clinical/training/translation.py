@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from thinc.api import get_torch_default_device
+
+from ..base.device import current_device, has_bfloat16
 
 _CACHE_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"scTr")
@@ -100,10 +101,9 @@ def _with_progress(batches: list[list[str]], task: str) -> Iterator[list[str]]:
 
 
 def _fastest_dtype(device: torch.device) -> torch.dtype:
-    if device.type == "cpu":
-        # Without these instructions bfloat16 is emulated, and slower.
-        return torch.bfloat16 if getattr(torch.cpu, "_is_avx512_bf16_supported", bool)() else torch.float32
-    return torch.float16 if device.type == "cuda" and not torch.cuda.is_bf16_supported(False) else torch.bfloat16
+    if has_bfloat16(device.type):
+        return torch.bfloat16
+    return torch.float16 if device.type == "cuda" else torch.float32
 
 
 def _check_languages(name: str, known: Collection[str], *languages: str) -> None:
@@ -118,7 +118,7 @@ class _Translator:
     def __init__(self, model: str, source: str, target: str) -> None:
         from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-        name, device = _model_name(model, source, target), get_torch_default_device()
+        name, device = _model_name(model, source, target), current_device()
         try:
             self._model = AutoModelForSeq2SeqLM.from_pretrained(name, dtype=_fastest_dtype(device)).to(device)
             self._tokenizer: Any = AutoTokenizer.from_pretrained(name)
