@@ -33,6 +33,7 @@ PLUGINS = {
         "spacy_clinical.deid_scorer.v1": "deid.scorer:make_deid_scorer",
         "spacy_clinical.i2b2_scorer.v1": "deid.metrics:make_i2b2_scorer",
         "spacy_clinical.icd_scorer.v1": "icd.scorer:make_icd_scorer",
+        "spacy_clinical.mimic_scorer.v1": "icd.scorer:make_mimic_scorer",
     },
     "spacy_readers": {
         "spacy_clinical.Notes.v1": "corpora.notes:make_notes_reader",

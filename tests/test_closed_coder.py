@@ -49,6 +49,16 @@ def test_it_learns_diagnoses_and_procedures_and_reloads(coder, tmp_path):
     assert loaded.evaluate([to_example(loaded, note) for note in coded_notes("train")])["icd_micro_f"] == 1
 
 
+def test_the_benchmarks_measures_reach_nlp_evaluate(coder, tmp_path):
+    coder.to_disk(tmp_path)
+    nlp = spacy.load(tmp_path, config={"components.icd_coder.scorer": {"@scorers": "spacy_clinical.mimic_scorer.v1"}})
+    notes = (note._replace(codes=(*note.codes, "Z99.2")) for note in coded_notes("train"))
+    scores = nlp.evaluate([to_example(nlp, note) for note in notes])
+    # Each note has two codes that are found, and one that the model lacks.
+    expected = {"micro_f": 0.8, "f1_micro": 0.8, "f1_procedure": 1, "f1_macro_edin": 5 / 6, "map": 2 / 3, "p_at_5": 0.4}
+    assert {name: scores[f"icd_{name}"] for name in expected} == pytest.approx(expected)
+
+
 def test_a_misspelt_word_passes_as_the_nearest_known_one(coder):
     assert (
         coder("We note the astma. We note the apendectomy.").cats

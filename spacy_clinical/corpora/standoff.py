@@ -102,7 +102,8 @@ def read_annotated(path: Path, split: str, format: str | None = None) -> list[An
     if suffix == ".ann":
         _check_pairs(files, path)
     names = sorted((name for name in files if name.suffix == suffix), key=lambda name: (name.stem, name))
-    _check_ids(names, path)
+    # A corpus's repository may repeat notes in a folder of samples.
+    _check_ids([name for name in names if split == "all" or _folder_split(name)], path)
     if not (chosen := _choose(names, split, path)):
         raise ValueError(f"{path}: no notes in the split {split!r}.")
     if suffix == ".xml":

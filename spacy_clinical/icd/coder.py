@@ -58,7 +58,7 @@ class IcdCoder(ClinicalPipe):
         self._threshold = threshold
         self._loss = loss or CodingLoss()
         # Only where every code is ICD-10-CM does "B020" have to mean "B02.0".
-        self._adds_dots = isinstance(self.model.terminology, Icd10Cm)
+        self._adds_dots = self.model.terminology.system == Icd10Cm.system
 
     def initialize(
         self,
@@ -87,7 +87,7 @@ class IcdCoder(ClinicalPipe):
         return [scored for notes in groups for scored in self.model.predict(notes)]
 
     def score(self, examples: Iterable[Example], **settings: Any) -> dict[str, Any]:
-        return super().score(examples, add_dots=self._adds_dots, **settings)
+        return super().score(examples, **{"add_dots": self._adds_dots, "threshold": self._threshold, **settings})
 
     def set_annotations(self, docs: Iterable[Doc], scores: list[ScoredNote | None]) -> None:
         """Other components' categories stay in `doc.cats`."""
