@@ -21,6 +21,10 @@ vars:
   deid_test_split: "test"
   rows: "all"
   settings: ""
+  # export-spans: with no pipeline, the corpus's own spans are written.
+  export_format: "i2b2"
+  export_pipeline: ""
+  export_folder: "training/export"
 
 directories: ["training", "metrics", "assets/corpora"]
 
@@ -103,6 +107,12 @@ commands:
     help: "Run the de-identification paper's experiment, or go on with it"
     script:
       - "python -m spacy_clinical.cli.experiments deid '${vars.deid_corpus}' --test-corpus '${vars.deid_test_corpus}' --test-split '${vars.deid_test_split}' --rows '${vars.rows}' --settings '${vars.settings}' --gpu-id ${vars.gpu_id}"
+    no_skip: true
+
+  - name: "export-spans"
+    help: "Write a corpus as i2b2 XML or brat, with its own spans or a pipeline's"
+    script:
+      - "python -m spacy_clinical.cli.experiments export '${vars.deid_corpus}' '${vars.export_folder}' --split '${vars.deid_test_split}' --format '${vars.export_format}' --pipeline '${vars.export_pipeline}' --gpu-id ${vars.gpu_id}"
     no_skip: true
 
   - name: "benchmark-training"

@@ -18,6 +18,7 @@ from typer.testing import CliRunner
 from spacy_clinical.cli.experiments import app
 from spacy_clinical.corpora.brat import write_brat
 from spacy_clinical.corpora.i2b2 import write_i2b2
+from spacy_clinical.corpora.standoff import read_annotated
 from spacy_clinical.experiments import epochs
 from spacy_clinical.experiments.plan import read_plan
 from spacy_clinical.text.spans import Identifier
@@ -193,6 +194,17 @@ def test_another_test_corpus_reuses_the_training(tmp_path):
     assert [first_table(page)["GRU, characters"]["Recall"] for page in (own, other)] == ["100.00", "66.67"]
     assert r"8 test spans have a label that training lacks: \<b\>\|NEW" in other
     assert sorted(path.name for path in (tmp_path / "report").iterdir()) == ["home", "home-on-away-all"]
+
+    (model,) = tmp_path.glob("work/home/rows/*/model")
+    export = ["export", f"{tmp_path}/away", f"{tmp_path}/found", "--split=all", "--format=brat", f"--pipeline={model}"]
+    assert CliRunner().invoke(app, export).exit_code == 0
+    assert read_annotated(tmp_path / "found", "all") == list(annotated_notes("test"))
+    assert "is not empty" in CliRunner().invoke(app, export).stderr
+
+
+def test_a_corpus_converts_between_the_formats(tmp_path):
+    run_project(tmp_path, "export-spans", deid_corpus=write_annotated_corpus(tmp_path / "brat", write_brat))
+    assert read_annotated(tmp_path / "training/export", "all", "i2b2") == list(annotated_notes("test"))
 
 
 @pytest.mark.parametrize(

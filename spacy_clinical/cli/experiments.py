@@ -9,15 +9,16 @@ import typer
 
 from ..base.device import use_gpu
 from ..experiments.deid import ablate_deid
+from ..experiments.export import export_spans
 from ..experiments.icd import ablate_icd
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
 
 @contextmanager
-def _experiment(gpu_id: int) -> Iterator[None]:
+def _command(gpu_id: int, needs: tuple[str, ...] = ("matplotlib", "sklearn")) -> Iterator[None]:
     try:
-        if not all(map(find_spec, ("matplotlib", "sklearn"))):
+        if not all(map(find_spec, needs)):
             raise ValueError("The experiments need the `experiments` extra: pip install -e '.[experiments]'")
         use_gpu(gpu_id)
         yield
@@ -43,7 +44,7 @@ def icd_command(
     gpu_id: int = -1,
 ) -> None:
     """Run the coding paper's experiment, or go on with it."""
-    with _experiment(gpu_id):
+    with _command(gpu_id):
         _show(ablate_icd(plan, corpus, source, corpora=corpora, work=work, report=report, rows=rows, settings=settings))
 
 
@@ -60,7 +61,7 @@ def deid_command(
     gpu_id: int = -1,
 ) -> None:
     """Run the de-identification paper's experiment, or go on with it."""
-    with _experiment(gpu_id):
+    with _command(gpu_id):
         page = ablate_deid(
             plan,
             corpus,
@@ -72,6 +73,15 @@ def deid_command(
             settings=settings,
         )
         _show(page)
+
+
+@app.command("export")
+def export_command(
+    corpus: Path, output: Path, split: str = "test", format: str = "i2b2", pipeline: str = "", gpu_id: int = -1
+) -> None:
+    """Write a corpus as i2b2 XML or brat, with its own spans or a pipeline's."""
+    with _command(gpu_id, needs=()):
+        typer.echo(f"{export_spans(corpus, split, output, format=format, pipeline=pipeline)} notes written to {output}")
 
 
 if __name__ == "__main__":

@@ -39,12 +39,17 @@ def _read_jsonl(path: Path) -> Iterator[tuple[str, CodedNote]]:
     return ((split, note) for split in SPLITS for note in read_coded(path, split))
 
 
+def _read_mimic4(path: Path, version: int) -> Iterator[tuple[str, CodedNote]]:
+    has_id_files = any(path.rglob("*_full_hadm_ids.csv*"))
+    return read_mimic4(path, version=version, splits=path if has_id_files else None)
+
+
 CORPORA = {
     "codiesp": CodedCorpus(read_codiesp, 10, False),
     "mimic3-full": CodedCorpus(read_mimic3, 9, False),
     "mimic3-50": CodedCorpus(partial(read_mimic3, top=50), 9, True),
-    "mimic4-icd9": CodedCorpus(partial(read_mimic4, version=9), 9, True),
-    "mimic4-icd10": CodedCorpus(partial(read_mimic4, version=10), 10, True),
+    "mimic4-icd9": CodedCorpus(partial(_read_mimic4, version=9), 9, True),
+    "mimic4-icd10": CodedCorpus(partial(_read_mimic4, version=10), 10, True),
     "jsonl-icd9": CodedCorpus(_read_jsonl, 9, False),
     "jsonl-icd10": CodedCorpus(_read_jsonl, 10, False),
 }
