@@ -12,8 +12,9 @@ from tiny_corpora import CONDITIONS, coded_notes
 
 from spacy_clinical.corpora.coded import CodedNote, to_example
 from spacy_clinical.icd.codes import is_procedure
-from spacy_clinical.icd.lexicon import SENTENCE_END, SENTENCE_START, Lexicon, percentile
+from spacy_clinical.icd.lexicon import SENTENCE_END, SENTENCE_START, Lexicon, percentile, sentence_words
 from spacy_clinical.icd.note import MaskedNote
+from spacy_clinical.text.spans import Identifier
 
 MODEL = {"@architectures": "spacy_clinical.ClosedHAN.v1", "word_width": 24, "hidden_width": 12, "all_words": True}
 
@@ -125,6 +126,11 @@ def test_preprocessing_and_truncation():
     assert sentences == [0, 2]
     assert inputs.words.tolist() == [SENTENCE_START, 4, 3, 5, SENTENCE_END, SENTENCE_START, 6, SENTENCE_END]
     assert inputs.lengths.tolist() == [5, 3]
+
+
+def test_letters_and_digits_stay_one_word():
+    note = MaskedNote("B12 and T2DM, 250mg Ito's L4-5", [Identifier(20, 23, "PATIENT")])
+    assert sentence_words(note) == {0: ["b12", "and", "t2dm", "250mg", "s", "l4"]}
 
 
 def test_lengths_are_cut_at_the_training_notes_95th_percentile():

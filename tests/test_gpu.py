@@ -1,6 +1,6 @@
-"""Everything on a GPU, against the CPU. All but the first test skip without one."""
+"""Everything on a GPU, against the CPU. What needs one skips without it."""
 
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import pytest
 import spacy
@@ -114,6 +114,21 @@ def test_a_coder_learns_there_and_loads_on_a_cpu(model, tmp_path):
         assert results(nlp, [note.text for note in notes]) == expected
         nlp.to_disk(tmp_path)
     assert results(spacy.load(tmp_path), [note.text for note in notes]) == expected
+
+
+@pytest.mark.parametrize("device", [nullcontext, pytest.param(on_gpu, marks=needs_gpu)], ids=["cpu", "gpu"])
+def test_gradients_accumulate(device):
+    with device():
+        nlp = spacy.blank("en")
+        coder = nlp.add_pipe("icd_coder", config={"model": CLOSED})
+        examples = [coded.to_example(nlp, note) for note in coded_notes("dev")]
+        nlp.initialize(lambda: examples)
+        gradients = []
+        for _ in range(2):
+            coder.update(examples)
+            gradients.append(torch.cat([each.grad.flatten() for each in trainable_weights(coder.model).values()]))
+    assert gradients[0].abs().max() > 0.01
+    torch.testing.assert_close(gradients[1], 2 * gradients[0], atol=1e-4, rtol=1e-2)
 
 
 @needs_gpu

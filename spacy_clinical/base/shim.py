@@ -41,6 +41,21 @@ class SizedLaterShim(PyTorchShim):
         with torch.autocast("cpu", dtype=torch.bfloat16, enabled=is_short):
             return super().__call__(inputs, is_train)
 
+    def begin_update(self, inputs: ArgsKwargs) -> tuple[Any, Callable[[ArgsKwargs], Any]]:
+        outputs, backprop = super().begin_update(inputs)
+
+        def accumulate(d_outputs: ArgsKwargs) -> Any:
+            # Thinc unscales the whole gradient after each backward pass, which would shrink that of earlier passes.
+            earlier = [(weights, weights.grad) for weights in self._model.parameters() if weights.grad is not None]
+            for weights, _ in earlier:
+                weights.grad = None
+            d_inputs = backprop(d_outputs)
+            for weights, gradient in earlier:
+                weights.grad = gradient if weights.grad is None else weights.grad.add_(gradient)
+            return d_inputs
+
+        return outputs, accumulate
+
     def finish_update(self, optimizer: Optimizer) -> None:
         """Update in place. Thinc's shim replaces each tensor, which splits the one buffer that cuDNN's RNNs need."""
         for name, weights in self._model.named_parameters():

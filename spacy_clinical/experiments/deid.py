@@ -8,7 +8,6 @@ import spacy
 from spacy.language import Language
 from spacy.util import minibatch
 
-from ..base.files import all_or_nothing
 from ..corpora.annotated import AnnotatedNote
 from ..corpora.standoff import read_annotated
 from ..deid.frozen import cache_frozen_vectors
@@ -18,7 +17,7 @@ from ..text.spans import Identifier
 from .deid_report import TaggingResult, write_report
 from .epochs import History, initialise, train, training_corpus
 from .plan import Row, read_plan
-from .run_folder import digest_of, open_run_folder, read_json, row_folder, write_json
+from .run_folder import digest_of, open_run_folder, read_json, row_folder, save_pipeline, write_json
 
 _NOTES_AT_ONCE = 64
 
@@ -49,8 +48,9 @@ def _train_row(row: Row, folder: Path, dev: list[AnnotatedNote], members: list[P
         history = train(
             nlp, folder, lambda: random.sample(examples, len(examples)), lambda: _strict_f1(nlp, dev), choose=max
         )
-    with all_or_nothing(folder / "model") as unfinished:
-        nlp.to_disk(unfinished)
+    for earlier in folder.glob("found-*.json"):
+        earlier.unlink()
+    save_pipeline(nlp, nlp.config, folder / "model")
     write_json(folder / "training.json", {"history": history, "dev_f1": _strict_f1(nlp, dev)})
     (folder / "checkpoint.safetensors").unlink(missing_ok=True)
 

@@ -17,6 +17,7 @@ from .plan import Plan, Row
 
 # The setting that is 0 or null where a row lacks the embedding.
 _EMBEDDINGS = {"characters": "character_width", "words": "word_width", "contextual": "contextual"}
+_NO_VECTORS = " **Unlike in the paper, words have no pretrained vectors**: set `paths.vectors`."
 _Notes = list[AnnotatedNote]
 
 
@@ -117,7 +118,9 @@ def _convergence(results: list[TaggingResult]) -> str:
     for result in results:
         if result.history:
             epochs[result.row.model["cell"].upper()].append(result.history.best)
-    return f"Mean best epoch: {', '.join(f'{mean(each):.1f} with {cell}s' for cell, each in epochs.items())}."
+    means = ", ".join(f"{mean(each):.1f} with {cell}s" for cell, each in epochs.items())
+    cut = sum(not result.history.converged for result in results if result.history)
+    return f"Mean best epoch: {means}." + f" These are lower bounds, since {cut} rows were cut short." * bool(cut)
 
 
 def _about(names: tuple[str, str], training: _Notes, dev: _Notes, test: _Notes) -> str:
@@ -144,7 +147,7 @@ def write_report(
     baselines = dict.fromkeys(plan.rows[row.against].title for row in plan.rows.values() if row.against)
     sections = [
         "# De-identification",
-        _about(names, *splits),
+        _about(names, *splits) + _NO_VECTORS * (not results[0].row.config["paths"]["vectors"]),
         account(plan, {result.row.name: result.history for result in results}),
         "## Strict, by entity, all types",
         f'The baseline is "{as_text(" and ".join(baselines))}". A GRU is also tested against the LSTM with the same '

@@ -2,10 +2,8 @@
 
 from pathlib import Path
 
-from spacy.language import Language
 from spacy.util import registry
 
-from ..base.files import all_or_nothing
 from ..corpora.coded import SPLITS, CodedNote
 from ..corpora.coded_files import read_coded
 from ..icd.metrics import count_by_note, measure, tune_threshold
@@ -14,7 +12,7 @@ from .icd_corpora import CORPORA, convert
 from .icd_report import MEASURES, CodingResult, write_report
 from .icd_scores import ScoreTable, mean_loss, score_table
 from .plan import Row, read_plan
-from .run_folder import digest_of, open_run_folder, read_json, row_folder, write_json
+from .run_folder import digest_of, open_run_folder, read_json, row_folder, save_pipeline, write_json
 
 
 class _Splits:
@@ -36,16 +34,8 @@ def _check_terminology(row: Row) -> None:
         try:
             _ = terminology.edition
         except ValueError as error:
-            advice = "Put the file there, name it in the setting paths.terminology, or leave that row out."
+            advice = "Run `spacy project assets`, give the file as the setting paths.terminology, or leave that row out."
             raise ValueError(f"The row {row.name!r} needs CMS's titles of the codes. {error} {advice}") from None
-
-
-def _save(nlp: Language, threshold: float, folder: Path) -> None:
-    config = nlp.config.copy()
-    config["components"]["icd_coder"]["threshold"] = threshold
-    with all_or_nothing(folder) as unfinished:
-        nlp.to_disk(unfinished)
-        config.to_disk(unfinished / "config.cfg", interpolate=False)
 
 
 def _measure(table: ScoreTable, threshold: float) -> dict[str, float | None]:
@@ -68,7 +58,9 @@ def _run_row(row: Row, folder: Path, splits: _Splits, *, counts_strays: bool) ->
     corpus = training_corpus(nlp)
     history = train(nlp, folder, lambda: corpus(nlp), judge, choose=min if by == "loss" else max)
     threshold = tune_threshold(*score(splits.dev)[:2])
-    _save(nlp, threshold, folder / "model")
+    config = nlp.config.copy()
+    config["components"]["icd_coder"]["threshold"] = threshold
+    save_pipeline(nlp, config, folder / "model")
     test = score(splits.test)
     measures = _measure(test, threshold)
     counts = count_by_note(test.gold, test.scores, threshold).tolist()
@@ -103,8 +95,15 @@ def ablate_icd(
         f"{name}: {splits.n_train:,} training, {len(splits.dev):,} dev and {len(splits.test):,} test notes, "
         f"with {len(splits.codes):,} codes."
     )
+    about += corpus.remark(source)
+
+    def report_finished() -> Path:
+        results = [_read_result(plan.rows[each], path) for each, path in paths.items() if path.exists()]
+        return write_report(report / name, about, plan, results)
+
     for row in plan.choose(rows):
         if not paths[row.name].exists():
             _run_row(row, paths[row.name].parent, splits, counts_strays=not corpus.is_restricted)
-    results = [_read_result(plan.rows[each], path) for each, path in paths.items() if path.exists()]
-    return write_report(report / name, about, plan, results)
+            # A row can take days, and the next may fail.
+            report_finished()
+    return report_finished()

@@ -13,7 +13,7 @@ from ..corpora.mimic import read_mimic3, read_mimic4
 from .run_folder import digest_of
 
 _ICD9_TITLES = "icd9cm/ICD-9-CM-v32-master-descriptions.zip"
-_PCS_TITLES = "icd10pcs/zip-file-3-2026-icd-10-pcs-codes-file.zip"
+_PCS_TITLES = "icd10pcs/2026-icd-10-pcs-codes-file.zip"
 _ICD9 = {"@misc": "spacy_clinical.ICD9CM.v1", "path": "${paths.terminology}"}
 _ICD10 = {
     "@misc": "spacy_clinical.CombinedTerminology.v1",
@@ -27,6 +27,8 @@ class CodedCorpus(NamedTuple):
     icd_version: int
     # Whether some true codes were taken out of the gold, so that naming a code outside it is no error.
     is_restricted: bool
+    # What the report must say of the corpus at that path.
+    remark: Callable[[Path], str] = lambda path: ""
 
     def settings(self, corpora: Path) -> dict[str, Any]:
         """What the grounded row needs. Our phrasings are of ICD-10-CM codes."""
@@ -39,17 +41,24 @@ def _read_jsonl(path: Path) -> Iterator[tuple[str, CodedNote]]:
     return ((split, note) for split in SPLITS for note in read_coded(path, split))
 
 
+def _has_id_files(path: Path) -> bool:
+    return any(path.rglob("*_full_hadm_ids.csv*"))
+
+
 def _read_mimic4(path: Path, version: int) -> Iterator[tuple[str, CodedNote]]:
-    has_id_files = any(path.rglob("*_full_hadm_ids.csv*"))
-    return read_mimic4(path, version=version, splits=path if has_id_files else None)
+    return read_mimic4(path, version=version, splits=path if _has_id_files(path) else None)
+
+
+def _mimic4_split(path: Path) -> str:
+    return " The split is " + ("that of the id files." if _has_id_files(path) else "by patient id, and is not Edin's.")
 
 
 CORPORA = {
     "codiesp": CodedCorpus(read_codiesp, 10, False),
     "mimic3-full": CodedCorpus(read_mimic3, 9, False),
     "mimic3-50": CodedCorpus(partial(read_mimic3, top=50), 9, True),
-    "mimic4-icd9": CodedCorpus(partial(_read_mimic4, version=9), 9, True),
-    "mimic4-icd10": CodedCorpus(partial(_read_mimic4, version=10), 10, True),
+    "mimic4-icd9": CodedCorpus(partial(_read_mimic4, version=9), 9, True, _mimic4_split),
+    "mimic4-icd10": CodedCorpus(partial(_read_mimic4, version=10), 10, True, _mimic4_split),
     "jsonl-icd9": CodedCorpus(_read_jsonl, 9, False),
     "jsonl-icd10": CodedCorpus(_read_jsonl, 10, False),
 }

@@ -51,7 +51,9 @@ def account(plan: Plan, histories: Mapping[str, History | None]) -> str:
     if not all(history.converged for history in trained):
         lines.append("† Cut short by `training.max_epochs`, before early stopping.")
     for key, (default, value) in plan.changes.items():
-        lines.append(f"Changed from the config: `{key}` is {_show(value)}, not {_show(default)}.")
+        others = [name for name in plan.overriding(key) if name in histories]
+        exception = f" It does not apply to: {as_text(', '.join(others))}." if others else ""
+        lines.append(f"Changed from the config: `{key}` is {_show(value)}, not {_show(default)}.{exception}")
     if missing := [name for name in plan.rows if name not in histories]:
         lines.append(f"Not run: {as_text(', '.join(missing))}.")
     return "\n".join(f"- {line}" for line in lines)

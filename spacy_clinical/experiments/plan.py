@@ -12,8 +12,10 @@ import srsly
 from spacy.util import dot_to_object, load_config, set_dot_to_object
 from thinc.api import Config
 
-# Where a corpus or a cache lies changes no result.
-_PLACES = ("corpus", "cache", "terminology", "phrasings")
+
+def _digest_of_files(place: str | None) -> str:
+    paths = [Path(place), *sorted(Path(place).rglob("*"))] if place else []
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths if path.is_file())).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,10 @@ class Row:
     def digest(self, corpus_digest: str) -> str:
         """Differs whenever the row's result may, so a result is never reused for other settings or notes."""
         config = self.config.copy()
-        config["paths"].update(dict.fromkeys(_PLACES, ""))
+        # What a file holds can change a result. Where it lies cannot.
+        paths = config["paths"]
+        paths.update({name: _digest_of_files(paths.get(name)) for name in ("terminology", "phrasings")})
+        paths.update(corpus="", cache="")
         settings = config.interpolate()
         # Other sections count only through the values that these take from them.
         used = ("nlp", "components", "corpora", "initialize", "training", "early_stopping")
@@ -48,6 +53,12 @@ class Plan:
     rows: dict[str, Row]
     changes: dict[str, tuple[Any, Any]]  # the user's settings that differ from the config's: its value, and theirs
 
+    def overriding(self, key: str) -> list[str]:
+        """The rows in which a value of their own hides the user's."""
+        return [
+            name for name, row in self.rows.items() if not row.members and _get(row.config, key) != self.changes[key][1]
+        ]
+
     def choose(self, names: str) -> list[Row]:
         """names: separated by commas, or "all". An ensemble brings its members."""
         wanted = set(self.rows) if names == "all" else {name.strip() for name in names.split(",")}
@@ -55,6 +66,13 @@ class Plan:
             raise ValueError(f"Unknown rows: {', '.join(unknown)}. Choose from: all, {', '.join(self.rows)}.")
         wanted.update(*(self.rows[name].members for name in wanted))
         return [row for name, row in self.rows.items() if name in wanted]
+
+
+def _get(config: Config, key: str) -> Any:
+    try:
+        return dot_to_object(config, key)
+    except KeyError:
+        return None
 
 
 def _parse_value(text: str, default: Any) -> Any:
@@ -75,6 +93,8 @@ def _read_settings(settings: str, config: Config, path: Path) -> dict[str, tuple
             default = dot_to_object(config, key)
         except KeyError:
             raise ValueError(f"{path} has no setting {key!r}.") from None
+        if key == "paths.corpus":
+            raise ValueError("The corpus has a variable of its own, and is not a setting.")
         if not equals:
             raise ValueError(f"The setting {key!r} needs a value, as in training.max_epochs=5.")
         if (value := _parse_value(text, default)) != default:

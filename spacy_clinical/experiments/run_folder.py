@@ -2,9 +2,13 @@
 
 import hashlib
 import json
+import shutil
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+
+from spacy.language import Language
+from thinc.api import Config
 
 from ..base.files import all_or_nothing
 from .plan import Row
@@ -42,6 +46,14 @@ def open_run_folder(folder: Path) -> None:
             f"{folder} is in format {version}, and this release reads up to {FORMAT_VERSION}. "
             "Upgrade en_clinical_icd_deid."
         )
+
+
+def save_pipeline(nlp: Language, config: Config, folder: Path) -> None:
+    """Replaces what a run that was interrupted before its result may have left."""
+    shutil.rmtree(folder, ignore_errors=True)
+    with all_or_nothing(folder) as unfinished:
+        nlp.to_disk(unfinished)
+        config.to_disk(unfinished / "config.cfg", interpolate=False)
 
 
 def row_folder(folder: Path, row: Row, corpus_digest: str) -> Path:

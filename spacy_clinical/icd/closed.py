@@ -39,6 +39,9 @@ class _Start:
 
 
 class ClosedModel(CodingModel):
+    # Most codes have tiny scores, and AUC depends on their order.
+    decimals = 12
+
     def __init__(self, network: Model, terminology: Terminology, start: _Start) -> None:
         attrs: dict[str, Any] = {"codes": [], "lexicon": {}}
         super().__init__("icd_coder", _forward, layers=[network], attrs=attrs)

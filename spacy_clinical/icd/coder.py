@@ -94,7 +94,7 @@ class IcdCoder(ClinicalPipe):
         for doc, scored in zip(docs, scores, strict=True):
             doc._.icd_codes = []
             if scored:
-                chances = (round(chance, 4) for chance in scored.outputs.logits.sigmoid().tolist())
+                chances = (round(chance, self.model.decimals) for chance in scored.outputs.logits.sigmoid().tolist())
                 cats = dict(zip(scored.codes, chances, strict=True))
                 doc.cats.update(cats)
                 doc._.icd_codes = assign_codes(scored, cats, self._threshold, self.model.terminology)

@@ -11,19 +11,27 @@ import torch
 
 from ..nn.han import NoteInputs
 from ..text.nearest import NearestWord
-from .note import MASK, MaskedNote
+from .note import MaskedNote
 
 UNKNOWN, SENTENCE_START, SENTENCE_END = range(3)
 _FIRST_WORD = 3
 
 
+def _words(note: MaskedNote, sentence: range) -> list[str]:
+    """Our tokenizer cuts "B12" and "250mg" in two. The paper's does not, so their parts are joined again."""
+    words: list[str] = []
+    end = -1
+    for index in sentence:
+        token, word = note.tokens[index], note.words[index]
+        if word[0].isalnum():
+            words.append(words.pop() + word if token.start == end else word)
+            end = token.end
+    return [word for word in words if not word.isdigit()]
+
+
 def sentence_words(note: MaskedNote) -> dict[int, list[str]]:
     """The words with letters, by the number of their sentence. Identifiers are left out."""
-    kept = (
-        [word for word in note.words[sentence.start : sentence.stop] if word[0].isalpha() and word != MASK]
-        for sentence in note.sentences
-    )
-    return {number: words for number, words in enumerate(kept) if words}
+    return {number: words for number, sentence in enumerate(note.sentences) if (words := _words(note, sentence))}
 
 
 def percentile(counts: Counter[int], share: float) -> int:

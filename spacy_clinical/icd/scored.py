@@ -23,6 +23,8 @@ class CodingModel(Model[list[MaskedNote], list[ScoredNote | None]]):
     """Gives None for a note with nothing to score. Its gradient is a list: that of each other note's logits."""
 
     terminology: Terminology
+    # Of the scores in `doc.cats`.
+    decimals = 4
 
     def build(
         self,
