@@ -113,14 +113,27 @@ def _error_sections(results: list[TaggingResult], test: _Notes) -> list[str]:
     ]
 
 
-def _convergence(results: list[TaggingResult]) -> str:
-    epochs = defaultdict(list)
-    for result in results:
-        if result.history:
-            epochs[result.row.model["cell"].upper()].append(result.history.best)
-    means = ", ".join(f"{mean(each):.1f} with {cell}s" for cell, each in epochs.items())
-    cut = sum(not result.history.converged for result in results if result.history)
-    return f"Mean best epoch: {means}." + f" These are lower bounds, since {cut} rows were cut short." * bool(cut)
+def _first_near_best(history: History) -> int:
+    """Steadier than the best epoch, which on a plateau is a matter of chance."""
+    best = history.epochs[history.best - 1].dev
+    return next(number for number, epoch in enumerate(history.epochs, start=1) if epoch.dev >= best - 0.005)
+
+
+def _convergence_table(results: list[TaggingResult]) -> str:
+    by_cell = defaultdict(list)
+    for row, history, *_ in results:
+        if history:
+            by_cell[row.model["cell"].upper()].append(history)
+    lines = (
+        [
+            cell,
+            f"{mean(history.best for history in histories):.1f}",
+            f"{mean(map(_first_near_best, histories)):.1f}",
+            f"{sum(not history.converged for history in histories)} of {len(histories)}",
+        ]
+        for cell, histories in by_cell.items()
+    )
+    return table(["Cell", "Mean best epoch", "Mean first epoch within 0.5 of the best", "Rows cut short"], lines)
 
 
 def _about(names: tuple[str, str], training: _Notes, dev: _Notes, test: _Notes) -> str:
@@ -153,7 +166,8 @@ def write_report(
         f'The baseline is "{as_text(" and ".join(baselines))}". A GRU is also tested against the LSTM with the same '
         f"embeddings. {SIGNIFICANCE_NOTE}",
         _main_table(plan, results, strict),
-        _convergence(results),
+        "## Epochs to convergence",
+        _convergence_table(results),
         "## F1 in every mode",
         "All types:",
         _mode_table(results, test, "all"),

@@ -34,7 +34,7 @@ def _check_terminology(row: Row) -> None:
         try:
             _ = terminology.edition
         except ValueError as error:
-            advice = "Run `spacy project assets`, give the file as the setting paths.terminology, or leave that row out."
+            advice = "Run `spacy project assets`, set paths.terminology to the file, or leave that row out."
             raise ValueError(f"The row {row.name!r} needs CMS's titles of the codes. {error} {advice}") from None
 
 
