@@ -46,7 +46,7 @@ assets:
   - dest: "assets/corpora/icd9cm/ICD-9-CM-v32-master-descriptions.zip"
     url: "${vars.corpora}/icd9cm/ICD-9-CM-v32-master-descriptions.zip"
     extra: true
-  - dest: "assets/corpora/icd10pcs/2026-icd-10-pcs-codes-file.zip"
+  - dest: "assets/corpora/icd10pcs/zip-file-3-2026-icd-10-pcs-codes-file.zip"
     url: "${vars.corpora}/icd10pcs/zip-file-3-2026-icd-10-pcs-codes-file.zip"
     extra: true
   - dest: "assets/corpora/aci-bench/train.csv"
@@ -59,7 +59,7 @@ assets:
     url: "https://codeload.github.com/PlanTL-GOB-ES/SPACCC_MEDDOCAN/tar.gz/783a6df385c975b328c99bcffb54196a9ba4078a"
   - dest: "assets/corpora/icd9cm/ICD-9-CM-v32-master-descriptions.zip"
     url: "https://www.cms.gov/medicare/coding/icd9providerdiagnosticcodes/downloads/icd-9-cm-v32-master-descriptions.zip"
-  - dest: "assets/corpora/icd10pcs/2026-icd-10-pcs-codes-file.zip"
+  - dest: "assets/corpora/icd10pcs/zip-file-3-2026-icd-10-pcs-codes-file.zip"
     url: "https://www.cms.gov/files/zip/2026-icd-10-pcs-codes-file.zip"
 
 workflows:

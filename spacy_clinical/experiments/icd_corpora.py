@@ -13,7 +13,7 @@ from ..corpora.mimic import read_mimic3, read_mimic4
 from .run_folder import digest_of
 
 _ICD9_TITLES = "icd9cm/ICD-9-CM-v32-master-descriptions.zip"
-_PCS_TITLES = "icd10pcs/2026-icd-10-pcs-codes-file.zip"
+_PCS_TITLES = "icd10pcs/zip-file-3-2026-icd-10-pcs-codes-file.zip"
 _ICD9 = {"@misc": "spacy_clinical.ICD9CM.v1", "path": "${paths.terminology}"}
 _ICD10 = {
     "@misc": "spacy_clinical.CombinedTerminology.v1",
