@@ -64,6 +64,7 @@ def test_the_mimic_path_runs_every_row(corpus, tiny_models, tmp_path):
     assert len(rows) == 13
     assert "with 50 codes" in page
     assert "`translation.pivots` is de, not pt, es, it, fr, de" in page
+    assert "`training.optimizer.learn_rate` is 0.03, not 0.001. It does not apply to: grounded." in page
     assert all(row["Epochs"].endswith("of 2 †") for row in rows.values())
     assert (report / "plot.png").read_bytes().startswith(b"\x89PNG")
     # The notes name their codes' titles, which only the grounded model can use so soon.
@@ -91,6 +92,7 @@ def test_the_i2b2_path_runs_every_row(corpus, tiny_encoder, tmp_path):
     page = (tmp_path / "metrics/ablate-deid/i2b2/tables.md").read_text(encoding="utf-8")
     rows = first_table(page)
     assert len(rows) == 15
+    assert "words have no pretrained vectors" in page
     assert "6 notes, and 3 for early stopping" in page
     assert [title for title, row in rows.items() if row["p, baseline"] == "-"] == ["LSTM, characters + words"]
     assert [title for title, row in rows.items() if row["p, LSTM"] != "-"] == [t for t in rows if t.startswith("GRU,")]
@@ -146,6 +148,17 @@ def test_other_settings_or_notes_are_trained_afresh_and_nothing_is_lost(coded, t
     assert not trains(first)
     (coded / "dev.jsonl").write_text((coded / "dev.jsonl").read_text().replace("Seen", "Met"))
     assert trains(first)
+
+
+def test_a_row_is_tied_to_what_its_files_hold(tmp_path):
+    def digests(name, text):
+        (tmp_path / name).write_text(text)
+        rows = read_plan(ROOT / "configs/ablate-icd.yml", f"paths.phrasings={tmp_path / name}", {}).rows
+        return rows["base"].digest(""), rows["grounded"].digest("")
+
+    first, moved, edited = digests("a", "gout"), digests("b", "gout"), digests("a", "podagra")
+    assert first == moved
+    assert (edited[0] == first[0], edited[1] == first[1]) == (True, False)
 
 
 def test_early_stopping_keeps_the_best_epoch_and_the_tuned_threshold(coded, tmp_path):
@@ -230,13 +243,14 @@ def test_mistakes_get_a_message(coded, tmp_path, arguments, settings, message):
         ('{"id": 1, "text": "Quillfeather', "it is not valid JSON"),
         ('{"id": 1, "text": "Quillfeather", "codes": [428.0]}', "each code must be a string"),
         ('{"id": 1, "note": "Quillfeather", "codes": []}', "a record needs"),
+        ('{"id": 1, "text": "Quillfeather", "codes": ["I509"]}', "a code lacks its dot"),
     ],
 )
 def test_a_bad_record_is_named_and_not_quoted(coded, tmp_path, line, cause):
     with (coded / "dev.jsonl").open("a") as file:
         file.write(line)
     result = invoke("icd", tmp_path, "jsonl-icd10", coded, "--rows=base", settings="")
-    assert f"dev.jsonl, line 9: {cause}" in result.stderr
+    assert re.search(f"dev.jsonl, (line|record) 9: {cause}", result.stderr)
     assert "Quillfeather" not in result.output
     assert [path.name for path in (tmp_path / "work/jsonl-icd10").iterdir()] == ["run.json"]
 

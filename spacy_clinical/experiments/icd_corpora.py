@@ -10,6 +10,7 @@ from ..corpora.coded import SPLITS, CodedNote
 from ..corpora.coded_files import read_coded, write_coded
 from ..corpora.codiesp import read_codiesp
 from ..corpora.mimic import read_mimic3, read_mimic4
+from ..icd.codes import is_procedure
 from .run_folder import digest_of
 
 _ICD9_TITLES = "icd9cm/ICD-9-CM-v32-master-descriptions.zip"
@@ -37,8 +38,18 @@ class CodedCorpus(NamedTuple):
         return {"terminology": _ICD10, "paths.terminology": str(corpora / _PCS_TITLES)}
 
 
-def _read_jsonl(path: Path) -> Iterator[tuple[str, CodedNote]]:
-    return ((split, note) for split in SPLITS for note in read_coded(path, split))
+def _lacks_its_dot(code: str, version: int) -> bool:
+    if "." in code or len(code) <= 3:
+        return False
+    return not is_procedure(code) if version == 10 else not (code[0] == "E" and len(code) == 4)
+
+
+def _read_jsonl(path: Path, version: int) -> Iterator[tuple[str, CodedNote]]:
+    for split in SPLITS:
+        for number, note in enumerate(read_coded(path, split), start=1):
+            if any(_lacks_its_dot(code, version) for code in note.codes):
+                raise ValueError(f"{path / split}.jsonl, record {number}: a code lacks its dot, as in 428.0 or I50.9.")
+            yield split, note
 
 
 def _has_id_files(path: Path) -> bool:
@@ -59,8 +70,8 @@ CORPORA = {
     "mimic3-50": CodedCorpus(partial(read_mimic3, top=50), 9, True),
     "mimic4-icd9": CodedCorpus(partial(_read_mimic4, version=9), 9, True, _mimic4_split),
     "mimic4-icd10": CodedCorpus(partial(_read_mimic4, version=10), 10, True, _mimic4_split),
-    "jsonl-icd9": CodedCorpus(_read_jsonl, 9, False),
-    "jsonl-icd10": CodedCorpus(_read_jsonl, 10, False),
+    "jsonl-icd9": CodedCorpus(partial(_read_jsonl, version=9), 9, False),
+    "jsonl-icd10": CodedCorpus(partial(_read_jsonl, version=10), 10, False),
 }
 
 

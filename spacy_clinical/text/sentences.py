@@ -1,8 +1,9 @@
 """Sentences in clinical text, where a line break may end a list item or only wrap a line."""
 
 import re
+from itertools import pairwise
 
-from .tokenizer import Token
+from .tokenizer import Token, find_tokens
 
 MAX_SENTENCE_TOKENS = 60
 _ABBREVIATIONS = frozenset("dr mr mrs ms st vs approx pt hx dx fx abd sx bilat prob poss susp rt lt".split())
@@ -45,3 +46,10 @@ def split_sentences(text: str, tokens: list[Token]) -> list[range]:
         if breaks:
             line_start = after.start
     return [*sentences, range(first, len(tokens))] if tokens else []
+
+
+def sentence_texts(text: str) -> list[str]:
+    """Each with the white space after it."""
+    tokens = find_tokens(text)
+    starts = [tokens[sentence.start].start for sentence in split_sentences(text, tokens)]
+    return [text[start:end] for start, end in pairwise([*starts, len(text)])]

@@ -3,15 +3,15 @@
 import random
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 
 from spacy.util import registry
 
 from ..corpora.coded import CodedNote
-from ..text.sentences import split_sentences
-from ..text.tokenizer import find_tokens
+from ..corpora.coded_files import Augmenter
+from ..text.sentences import sentence_texts
 from .translation import translate
 
 _WORD = re.compile(r"\w+")
@@ -22,10 +22,7 @@ _REPEATED_CHARACTERS = re.compile(r"(.{1,12}?)\1{3}")
 
 def _sentences(text: str) -> list[tuple[str, str]]:
     """Each on one line, however the note wrapped it, and the white space after it."""
-    tokens = find_tokens(text)
-    starts = [tokens[sentence.start].start for sentence in split_sentences(text, tokens)]
-    parts = (text[start:end] for start, end in pairwise([*starts, len(text)]))
-    return [(" ".join(part.split()), part[len(part.rstrip()) :] or " ") for part in parts]
+    return [(" ".join(part.split()), part[len(part.rstrip()) :] or " ") for part in sentence_texts(text)]
 
 
 def _words(text: str) -> list[str]:
@@ -98,7 +95,7 @@ def make_back_translator(
     pivots: Sequence[str] = ("pt", "es", "it", "fr", "de"),
     cache: Path,
     language: str = "en",
-) -> Callable[[Sequence[CodedNote], random.Random], Iterator[CodedNote]]:
+) -> Augmenter:
     """Doubles the notes: each is joined by its least similar round trip through one of the `pivots`."""
     if isinstance(pivots, str) or not pivots or language in pivots:
         raise ValueError(f"The pivots must be a list of one or more languages other than {language!r}, not {pivots!r}.")

@@ -2,24 +2,20 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import partial
-from itertools import pairwise
 
 from spacy.util import registry
 
 from ..corpora.coded import CodedNote
-from ..text.sentences import split_sentences
-from ..text.tokenizer import find_tokens
+from ..corpora.coded_files import Augmenter
+from ..text.sentences import sentence_texts
 
 
 def _sentences(text: str) -> list[str]:
     """Each with the white space after it, so that lines and paragraphs stay as they were."""
-    text = f"{text.strip()}\n\n"
-    tokens = find_tokens(text)
-    starts = [tokens[sentence.start].start for sentence in split_sentences(text, tokens)]
-    sentences = (text[start:end] for start, end in pairwise([*starts, len(text)]))
+    sentences = sentence_texts(f"{text.strip()}\n\n")
     return [sentence if sentence[-1].isspace() else f"{sentence} " for sentence in sentences]
 
 
@@ -53,7 +49,7 @@ def _interleave(new_per_real: Fraction, notes: Sequence[CodedNote], rng: random.
 
 
 @registry.misc("spacy_clinical.MixNotes.v1")
-def make_note_mixer(share: float = 0.25) -> Callable[[Sequence[CodedNote], random.Random], Iterator[CodedNote]]:
+def make_note_mixer(share: float = 0.25) -> Augmenter:
     """Spreads new notes evenly among the real ones, which keep their order. `share` of the result is new."""
     if not 0 <= share < 1:
         raise ValueError(f"The share of mixed notes must be at least 0 and below 1, not {share}.")
