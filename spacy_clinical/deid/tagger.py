@@ -100,11 +100,11 @@ class DeidTagger(ClinicalPipe):
 
     def predict(self, docs: Iterable[Doc]) -> list[list[Identifier]]:
         self._start_predicting()
-        found: list[list[Identifier]] = []
-        for group in self._groups(docs):
-            notes = [TokenizedNote(doc.text) for doc in group]
-            found += map(self._find, notes, self._tag_chances(notes))
-        return found
+        return [found for group in self._groups(docs) for found in self._find_together(doc.text for doc in group)]
+
+    def _find_together(self, texts: Iterable[str]) -> list[list[Identifier]]:
+        notes = [TokenizedNote(text) for text in texts]
+        return list(map(self._find, notes, self._tag_chances(notes)))
 
     def _find(self, note: TokenizedNote, chances: numpy.ndarray) -> list[Identifier]:
         if not note.tokens:
