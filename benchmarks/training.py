@@ -53,10 +53,10 @@ def draw_words() -> list[str]:
 
 def ours() -> Callable[[], Callable[[], object]]:
     config = load_config(CONFIG, overrides={"components.icd_coder.model.truncation": 1.0})
-    config["initialize"]["components"] = {}
+    config["corpora"], config["initialize"]["components"] = {}, {}
     nlp = load_model_from_config(config, auto_fill=True)
     # These bring every word and code into the model.
-    first = [write_note(words, CODES) for words in [*minibatch(WORDS, 2 * NOTE_WORDS)]]
+    first = [write_note(words, CODES) for words in minibatch(WORDS, 2 * NOTE_WORDS)]
     examples: list[Example] = [to_example(nlp, note) for note in first]
     nlp.initialize(lambda: examples)
     optimizer = registry.resolve({"it": config["training"]["optimizer"]})["it"]
