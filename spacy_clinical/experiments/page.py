@@ -1,5 +1,6 @@
 """What both reports share: Markdown tables, the account of how a run was made, and the plot."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -40,7 +41,9 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
 
 
 def _show(value: Any) -> str:
-    return as_text(", ".join(value) if isinstance(value, list) else "none" if value is None else value)
+    if isinstance(value, list):
+        return ", ".join(map(_show, value))
+    return as_text(value if isinstance(value, str) else json.dumps(value))
 
 
 def account(plan: Plan, histories: Mapping[str, History | None]) -> str:
