@@ -20,6 +20,7 @@ from spacy_clinical.corpora.brat import write_brat
 from spacy_clinical.corpora.i2b2 import write_i2b2
 from spacy_clinical.corpora.standoff import read_annotated
 from spacy_clinical.experiments import epochs
+from spacy_clinical.experiments.deid_errors import error_sections
 from spacy_clinical.experiments.plan import read_plan
 from spacy_clinical.text.spans import Identifier
 
@@ -259,6 +260,19 @@ def test_a_newer_run_folder_is_refused(coded, tmp_path):
     (tmp_path / "work/jsonl-icd10").mkdir(parents=True)
     (tmp_path / "work/jsonl-icd10/run.json").write_text('{"format_version": 2}')
     assert "is in format 2" in invoke("icd", tmp_path, "jsonl-icd10", coded, "--rows=base", settings="").stderr
+
+
+def test_the_error_analysis_pairs_rows_that_differ_in_one_part():
+    a, b, c = (Identifier(start, start + 1, label) for start, label in enumerate(["NAME", "NAME", "DATE"]))
+    found = {("gru", 25): [a, b], ("lstm", 25): [c], ("gru", 0): [a], ("lstm", 0): []}
+    systems = [
+        ({"cell": cell, "character_width": width, "word_width": 100, "contextual": None}, [spans])
+        for (cell, width), spans in found.items()
+    ]
+    _, _, groups, _, pairs = error_sections(systems, [[a, b, c]])
+    assert groups.splitlines()[2:] == ["| GRU | 1 | 0 | 0 | 0 | 2 |", "| characters | 0 | 0 | 0 | 0 | 3 |"]
+    assert first_table(f"{pairs}\n")["All labels"]["GRU"] == "1.5 / 0.5"
+    assert first_table(f"{pairs}\n")["DATE"]["characters"] == "0.5 / 0.0"
 
 
 def test_the_plan_has_every_combination_of_embeddings_and_cells():

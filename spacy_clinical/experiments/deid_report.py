@@ -1,22 +1,19 @@
 """The tables of the de-identification experiment."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
 from pathlib import Path
 from statistics import mean
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..corpora.annotated import AnnotatedNote
 from ..deid.metrics import MODES, Counts, Mode, count_by_label
-from ..evaluation.disagreement import Disagreement, compare_groups
 from ..evaluation.significance import approximate_randomisation
 from ..text.spans import Identifier
+from .deid_errors import error_sections
 from .epochs import History
 from .page import SIGNIFICANCE_NOTE, account, as_text, epochs_cell, p_value, percent, table, write_page
 from .plan import Plan, Row
 
-# The setting that is 0 or null where a row lacks the embedding.
-_EMBEDDINGS = {"characters": "character_width", "words": "word_width", "contextual": "contextual"}
 _NO_VECTORS = " **Unlike in the paper, words have no pretrained vectors**: set `paths.vectors`."
 _Notes = list[AnnotatedNote]
 
@@ -79,38 +76,6 @@ def _label_table(results: list[TaggingResult], test: _Notes) -> str:
         [label, row[0].tp + row[0].fn, *(percent(each.f1) for each in row)] for label, row in sorted(totals.items())
     )
     return table(["Label", "Spans", *(as_text(result.row.title) for result in shown)], lines)
-
-
-def _compare(
-    results: list[TaggingResult], test: _Notes, is_first: Callable[[dict[str, Any]], Any]
-) -> dict[str, Disagreement]:
-    first, second = (
-        [each.found for each in results if bool(is_first(each.row.model)) == side] for side in (True, False)
-    )
-    return compare_groups([note.identifiers for note in test], first, second) if first and second else {}
-
-
-def _error_sections(results: list[TaggingResult], test: _Notes) -> list[str]:
-    single = [result for result in results if not result.row.members]
-    comparisons = {
-        "GRU": _compare(single, test, lambda model: model["cell"] == "gru"),
-        **{name: _compare(single, test, lambda model, key=key: model[key]) for name, key in _EMBEDDINGS.items()},  # type: ignore[misc]
-    }
-    comparisons = {name: labels for name, labels in comparisons.items() if labels}
-    if not comparisons:
-        return []
-    totals = ([name, *map(sum, zip(*labels.values(), strict=True))] for name, labels in comparisons.items())
-    by_label = (
-        [label, *(f"{each[label].only_first} / {each[label].only_second}" for each in comparisons.values())]
-        for label in next(iter(comparisons.values()))
-        if any(each[label].only_first + each[label].only_second for each in comparisons.values())
-    )
-    return [
-        "## What only one kind of system finds",
-        'Gold spans. "Only with" were found by every row that has the part and by no row without it.',
-        table(["Part", "Only with", "Only without", "All rows", "No row", "The rest"], totals),
-        table(["Only with / only without", *comparisons], by_label),
-    ]
 
 
 def _first_near_best(history: History) -> int:
@@ -176,7 +141,10 @@ def write_report(
         "## Strict F1 by label",
         "For the row of each kind that is best on the dev split.",
         _label_table(results, test),
-        *_error_sections(results, test),
+        *error_sections(
+            [(result.row.model, result.found) for result in results if not result.row.members],
+            [note.identifiers for note in test],
+        ),
     ]
     return write_page(
         folder,
