@@ -50,10 +50,10 @@ def error_sections(systems: list[_System], gold: _Spans) -> list[str]:
         table(["Part", "Only with", "Only without", "All rows", "No row", "The rest"], totals),
     ]
     if paired := {part: pairs for part in groups if (pairs := _compare_pairs(systems, gold, *_PARTS[part]))}:
-        labels = sorted({span.label for note in gold for span in note})
+        names = sorted({span.label for note in gold for span in note})
         lines = (
             [name, *(_mean_cell(pairs, chosen) for pairs in paired.values())]
-            for name, chosen in [("All labels", labels), *((label, [label]) for label in labels)]
+            for name, chosen in [("All labels", names), *((label, [label]) for label in names)]
         )
         sections += [
             "One weak row empties that table. This one has the mean over pairs of rows that differ in the part alone.",
