@@ -181,7 +181,7 @@ def test_early_stopping_keeps_the_best_epoch_and_the_tuned_threshold(coded, tmp_
         settings=f"{SMALL_CODER} training.max_epochs={best}",
     )
     assert result_of(tmp_path / "short")[2] == weights
-    (model,) = tmp_path.glob("long/work/*/rows/*/model")
+    (model,) = (tmp_path / "long").glob("work/*/rows/*/model")
     assert spacy.load(model).config["components"]["icd_coder"]["threshold"] == result["threshold"]
 
 
