@@ -103,6 +103,16 @@ def test_an_ensemble_averages_its_members_and_reloads(tiny_encoder, tmp_path):
     torch.testing.assert_close(scores(model).emissions, (first.emissions + second.emissions) / 2)
 
 
+@pytest.mark.parametrize(("decoding", "damage"), [("marginals", 1e4), ("marginals", torch.nan), ("viterbi", torch.nan)])
+def test_damaged_transitions_fail_closed(decoding, damage):
+    nlp = spacy.blank("en")
+    tagger = nlp.add_pipe("deid_tagger", config={"model": SMALL, "decoding": decoding})
+    nlp.initialize(lambda: [to_example(nlp, NOTES[0])])
+    tagger.model.layers[0].shims[0]._model.transitions.data.fill_(damage)
+    with pytest.raises(ValueError, match="weights are damaged"):
+        nlp(NOTES[0].text)
+
+
 def test_an_unknown_decoding_is_refused():
     with pytest.raises(ValueError, match="marginals, viterbi"):
         spacy.blank("en").add_pipe("deid_tagger", config={"decoding": "greedy"})

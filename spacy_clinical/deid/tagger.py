@@ -127,10 +127,12 @@ class DeidTagger(ClinicalPipe):
 
     def _decode_windows(self, windows: list[Window]) -> numpy.ndarray:
         emissions, transitions = (tensor.cpu() for tensor in self.model.predict(windows))
-        if not (emissions.isfinite().all() and transitions.isfinite().all()):
+        chances = _DECODINGS[self._decoding](emissions, transitions, _lengths(windows))
+        # Finite scores can still overflow in the CRF, and Viterbi's path hides scores that are not.
+        if not all(tensor.isfinite().all() for tensor in (emissions, transitions, chances)):
             # NaN is below no threshold and above none, so every identifier would stay.
             raise ValueError(f"'{self.name}' computed scores that are not numbers. Its weights are damaged.")
-        return _DECODINGS[self._decoding](emissions, transitions, _lengths(windows)).numpy()
+        return chances.numpy()
 
     def set_annotations(self, docs: Iterable[Doc], scores: list[list[Identifier]]) -> None:
         """Spans already in the group stay. So do earlier entities, which win an overlap in `doc.ents` alone."""
