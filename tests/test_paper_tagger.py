@@ -9,6 +9,7 @@ from thinc.api import Adam, fix_random_seed
 from tiny_corpora import annotated_notes
 
 from spacy_clinical.corpora.annotated import to_example
+from spacy_clinical.deid.labels import I2B2_LABELS
 from spacy_clinical.deid.windows import TokenizedNote
 from spacy_clinical.deid.words import look_up
 from spacy_clinical.text.spans import get_identifiers
@@ -24,7 +25,7 @@ def train(model, steps=25, vectors=None, **initialize):
         nlp.vocab.set_vector(word, numpy.array(vector, dtype="float32"))
     tagger = nlp.add_pipe("deid_tagger", config={"model": model, "decoding": "viterbi", "safety_net": False})
     examples = [to_example(nlp, note) for note in NOTES]
-    tagger.initialize(lambda: examples, nlp=nlp, labels=[], **initialize)
+    tagger.initialize(lambda: examples, nlp=nlp, **{"i2b2_labels": False, **initialize})
     optimizer = Adam(0.03)
     for _ in range(steps):
         nlp.update(examples, sgd=optimizer)
@@ -47,6 +48,11 @@ def test_labels_can_come_from_the_data_alone():
     nlp = train(SMALL)
     assert nlp.get_pipe("deid_tagger").labels == ("DATE", "NOMBRE")
     assert is_right(nlp)
+
+
+def test_an_empty_list_of_labels_still_means_the_i2b2_labels():
+    tagger = train(SMALL, steps=0, labels=[], i2b2_labels=True).get_pipe("deid_tagger")
+    assert tagger.labels == (*I2B2_LABELS, "NOMBRE")
 
 
 def test_hashed_words_are_learned_and_not_stored():

@@ -84,16 +84,19 @@ class DeidTagger(ClinicalPipe):
         labels: Sequence[str] | None = None,
         corpus: Corpus | None = None,
         cache: Path | None = None,
+        i2b2_labels: bool = True,
     ) -> None:
         """Make fresh weights.
 
         labels: used instead of the 28 i2b2 labels. Any other label in the data is added.
         corpus: the notes to read instead of `get_examples`, when that is a stream or holds copies of notes.
         cache: a folder in which a frozen encoder keeps its vectors. A loaded pipeline never uses it.
+        i2b2_labels: with false and no `labels`, the labels are those of the data alone.
         """
         gold = list(gold_docs(get_examples, nlp, corpus))
         in_data = sorted({identifier.label for doc in gold for identifier in get_gold_identifiers(doc)})
-        self.cfg["labels"] = list(dict.fromkeys([*(I2B2_LABELS if labels is None else labels), *self.labels, *in_data]))
+        given = labels or (I2B2_LABELS if i2b2_labels else ())
+        self.cfg["labels"] = list(dict.fromkeys([*given, *self.labels, *in_data]))
         self.model.build(n_labels=len(self.labels), words=safe_words(gold))
         if cache:
             cache_frozen_vectors(self.model, cache)
