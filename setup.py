@@ -12,6 +12,7 @@ PLUGINS = {
     "spacy_tokenizers": {"spacy_clinical.Tokenizer.v1": "text.tokenizer:make_tokenizer"},
     "spacy_architectures": {
         "spacy_clinical.BiRnnCrfTagger.v1": "deid.model:build_tagger_model",
+        "spacy_clinical.FastTagger.v1": "deid.fast:build_fast_tagger_model",
         "spacy_clinical.ContextualEmbedding.v1": "deid.contextual:build_contextual_embedding",
         "spacy_clinical.FrozenEmbedding.v1": "deid.frozen:build_frozen_embedding",
         "spacy_clinical.TaggerEnsemble.v1": "deid.ensemble:build_tagger_ensemble",
@@ -62,7 +63,7 @@ setup(
     python_requires=">=3.11",
     packages=find_packages(include=["spacy_clinical*", "en_clinical_icd_deid"]),
     package_data={
-        "spacy_clinical": ["py.typed"],
+        "spacy_clinical": ["py.typed", "deid/policies/stand_ins.json", "deid/site/words.txt"],
         "en_clinical_icd_deid": ["meta.json", "LICENSE-encoder", "pipeline/**/*"],
     },
     install_requires=[

@@ -23,7 +23,6 @@ from .shim import device_of, is_built
 Corpus = Callable[[Language], Iterable[Example]]
 Scorer = Callable[..., dict[str, Any]]
 
-FORMAT_VERSION = 1
 _NOTES_AT_ONCE_ON_GPU = 32
 _IMPORTING_PROCESS = os.getpid()
 
@@ -47,13 +46,15 @@ def gold_docs(
 class ClinicalPipe(TrainablePipe, ReadsNotes):
     """Saves a versioned `cfg` and the model, and never the vocab, which holds the words of notes."""
 
+    format_version = 1
+
     def __init__(self, vocab: Vocab, model: Model, name: str, *, scorer: Scorer | None) -> None:
         _prepare_process()
         self.vocab = vocab
         self.model = model
         self.name = name
         self.scorer = scorer
-        self.cfg: dict[str, Any] = {"format_version": FORMAT_VERSION, "labels": []}
+        self.cfg: dict[str, Any] = {"format_version": self.format_version, "labels": []}
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -75,6 +76,9 @@ class ClinicalPipe(TrainablePipe, ReadsNotes):
         """What the model reads of a batch."""
         raise NotImplementedError
 
+    def _batch_loss(self, examples: list[Example], inputs: list[Any], scores: Any) -> tuple[float, Any]:
+        return self.get_loss(examples, scores)
+
     def update(
         self,
         examples: Iterable[Example],
@@ -91,7 +95,7 @@ class ClinicalPipe(TrainablePipe, ReadsNotes):
         losses.setdefault(self.name, 0.0)
         if inputs := self._training_inputs(examples):
             scores, backprop = self.model.begin_update(inputs)
-            loss, d_scores = self.get_loss(examples, scores)
+            loss, d_scores = self._batch_loss(examples, inputs, scores)
             backprop(d_scores)
             losses[self.name] += loss
             if sgd:
@@ -113,25 +117,40 @@ class ClinicalPipe(TrainablePipe, ReadsNotes):
         """On a CPU notes never share a batch, so a result does not depend on its neighbours. A GPU needs batches."""
         return minibatch(docs, _NOTES_AT_ONCE_ON_GPU if device_of(self.model).type == "cuda" else 1)
 
-    def _restore(self, cfg: dict[str, Any], weights: bytes) -> Self:
-        if cfg["format_version"] > FORMAT_VERSION:
+    def _stored_models(self) -> dict[str, Model]:
+        """By the names of their files."""
+        return {"model": self.model}
+
+    def _migrated(self, cfg: dict[str, Any]) -> dict[str, Any]:
+        """A stored `cfg` of this format or an earlier one, in this format."""
+        return cfg
+
+    def _restore(self, cfg: dict[str, Any], read: Callable[[str], bytes]) -> Self:
+        if cfg["format_version"] > self.format_version:
             raise ValueError(
                 f"'{self.name}' was saved in format {cfg['format_version']}, and this release reads up to "
-                f"{FORMAT_VERSION}. Upgrade en_clinical_icd_deid."
+                f"{self.format_version}. Upgrade en_clinical_icd_deid."
             )
-        self.cfg = cfg
-        self.model.from_bytes(weights)
+        self.cfg = self._migrated(cfg)
+        for name, model in self._stored_models().items():
+            model.from_bytes(read(name))
         return self
 
+    def _weights(self) -> dict[str, bytes]:
+        return {name: model.to_bytes() for name, model in self._stored_models().items()}
+
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
-        return srsly.msgpack_dumps({"cfg": self.cfg, "model": self.model.to_bytes()})
+        return srsly.msgpack_dumps({"cfg": self.cfg, **self._weights()})
 
     def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
         stored = srsly.msgpack_loads(bytes_data)
-        return self._restore(stored["cfg"], stored["model"])
+        return self._restore(stored["cfg"], stored.__getitem__)
 
     def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
-        super().to_disk(path, exclude=[*exclude, "vocab"])
+        Path(path).mkdir(exist_ok=True)
+        for name, data in {"cfg": srsly.json_dumps(self.cfg, indent=2).encode(), **self._weights()}.items():
+            if name not in exclude:
+                Path(path, name).write_bytes(data)
 
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
-        return self._restore(srsly.read_json(Path(path, "cfg")), Path(path, "model").read_bytes())
+        return self._restore(srsly.read_json(Path(path, "cfg")), lambda name: Path(path, name).read_bytes())

@@ -16,11 +16,14 @@ _FIRST_GRADIENT_SCALE = 2.0**12
 
 
 class SizedLaterShim(PyTorchShim):
-    def __init__(self, build: Callable[..., torch.nn.Module], mixed_precision: bool, bfloat16: bool) -> None:
+    def __init__(
+        self, build: Callable[..., torch.nn.Module], mixed_precision: bool, bfloat16: bool, int8: bool
+    ) -> None:
         super().__init__(None)
         self._build = build
         self._may_mix_precision = mixed_precision
         self._may_use_bfloat16 = bfloat16
+        self._int8 = int8
 
     @property
     def is_built(self) -> bool:
@@ -66,7 +69,7 @@ class SizedLaterShim(PyTorchShim):
         self._grad_scaler.update()
 
     def to_bytes(self) -> bytes:
-        weights = dump_weights(self._model.state_dict()) if self.is_built else None
+        weights = dump_weights(self._model.state_dict(), int8=self._int8) if self.is_built else None
         return srsly.msgpack_dumps({"sizes": self.cfg, "weights": weights})
 
     def from_bytes(self, data: bytes) -> Self:
@@ -84,10 +87,11 @@ def wrap_torch(
     *,
     mixed_precision: bool,
     bfloat16: bool = False,
+    int8: bool = False,
 ) -> Model:
     """Like Thinc's `PyTorchWrapper`, but the module is made later, by `build_network` or by loading."""
     attrs = {"convert_inputs": convert_inputs, "convert_outputs": convert_outputs}
-    return Model("pytorch", forward, attrs=attrs, shims=[SizedLaterShim(build, mixed_precision, bfloat16)])
+    return Model("pytorch", forward, attrs=attrs, shims=[SizedLaterShim(build, mixed_precision, bfloat16, int8)])
 
 
 def _shims(model: Model) -> list[SizedLaterShim]:

@@ -14,9 +14,16 @@ from tokenizers import Tokenizer
 from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast
 
 from ..base.device import current_device, has_bfloat16
+from ..nn.dropout import QuickDropout
 from ..nn.storage import dump_weights, load_weights
 
 _SPECIAL_TOKENS = ("cls_token", "sep_token", "pad_token", "unk_token")
+
+
+def _use_quick_dropout(encoder: torch.nn.Module) -> None:
+    for module in encoder.modules():
+        if type(dropout := getattr(module, "dropout", None)) is torch.nn.Dropout:
+            module.dropout = QuickDropout(dropout.p)
 
 
 class EncoderShim(HFShim):
@@ -30,6 +37,8 @@ class EncoderShim(HFShim):
     def __call__(self, inputs: ArgsKwargs, is_train: bool) -> Any:
         # Piece vectors stay fixed: training meets few of them, and would pull those away from the rest.
         self._model.get_input_embeddings().requires_grad_(False)
+        if is_train:
+            _use_quick_dropout(self._model)
         device = self.device.type
         is_wanted = self._bfloat16 and (is_train or device == "cpu")
         # Thinc opens a CUDA autocast of its own, which takes its type from ours. bfloat16 needs no gradient scaling.

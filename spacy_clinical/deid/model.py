@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy
 import torch
 from spacy.util import registry
 from spacy.vocab import Vocab
@@ -111,7 +112,7 @@ def build_tagger_model(
         dropout=dropout,
         word_dropout=dropout if word_dropout is None else word_dropout,
     )
-    network = wrap_torch(build, _convert_inputs, _convert_outputs, mixed_precision=mixed_precision, bfloat16=bfloat16)
+    network = wrap_torch(build, _convert_inputs, convert_scores, mixed_precision=mixed_precision, bfloat16=bfloat16)
     pretrained = pretrained_vectors and word_width > 0
     return TaggerModel(network, contextual, window=window, margin=margin, buckets=word_buckets, pretrained=pretrained)
 
@@ -124,20 +125,24 @@ def _forward(model: TaggerModel, windows: list[Window], is_train: bool) -> tuple
     return scores, lambda d_scores: backprop_vectors(backprop_scores(d_scores))
 
 
+def index_words(windows: list[Window], words: list[list[str]]) -> tuple[list[str], dict[str, Tensor]]:
+    """The distinct ones of the windows' words, and the inputs that have a row for each window."""
+    rows: dict[str, int] = {}
+    types, gaps = numpy.zeros((2, len(windows), max(map(len, windows))), dtype="int64")
+    for number, window in enumerate(windows):
+        types[number, : len(window)] = [rows.setdefault(word, len(rows)) for word in words[number]]
+        gaps[number, : len(window)] = window.gaps
+    lengths = torch.tensor([len(window) for window in windows])
+    return list(rows), {"types": torch.from_numpy(types), "gaps": torch.from_numpy(gaps), "lengths": lengths}
+
+
 def _convert_inputs(
     model: Model, inputs: tuple[TaggerModel, list[Window], list[Floats2d]], is_train: bool
 ) -> tuple[ArgsKwargs, Callable[[ArgsKwargs], list[Floats2d]]]:
     tagger, windows, vectors = inputs
-    rows: dict[str, int] = {}
-    types = [torch.tensor([rows.setdefault(word, len(rows)) for word in window.written_words]) for window in windows]
+    words, tensors = index_words(windows, [window.written_words for window in windows])
     contextual = [xp2torch(each) for each in vectors] or [torch.empty(len(window), 0) for window in windows]
-    tensors = {
-        **tagger.describe(list(rows)),
-        "types": pad_sequence(types, batch_first=True),
-        "gaps": pad_sequence([torch.tensor(window.gaps) for window in windows], batch_first=True),
-        "contextual": pad_sequence(contextual, batch_first=True),
-        "lengths": torch.tensor([len(window) for window in windows]),
-    }
+    tensors |= {**tagger.describe(words), "contextual": pad_sequence(contextual, batch_first=True)}
     device = device_of(model)
     tensors = {name: tensor.to(device) for name, tensor in tensors.items()}
     tunes_encoder = is_train and tagger.contextual is not None and tagger.contextual.is_trained
@@ -152,7 +157,7 @@ def _convert_inputs(
     return ArgsKwargs(args=(), kwargs=tensors), backprop
 
 
-def _convert_outputs(
+def convert_scores(
     model: Model, inputs_outputs: tuple[Any, tuple[Tensor, Tensor]], is_train: bool
 ) -> tuple[CrfScores, Callable[[CrfScores], ArgsKwargs]]:
     _, outputs = inputs_outputs

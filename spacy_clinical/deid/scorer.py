@@ -27,14 +27,19 @@ def score_identifiers(examples: Iterable[Example], **_: Any) -> dict[str, Any]:
     `phi_word_r` is the share of identifier words wholly removed, whatever the label, and `phi_word_p` the share
     of removed words that are identifiers. `phi_strict_*` need the span and the label.
     """
+    return score_spans(
+        (example.reference.text, get_gold_identifiers(example.reference), get_identifiers(example.predicted))
+        for example in examples
+        if PHI in example.reference.spans or example.reference.has_annotation("ENT_IOB")
+    )
+
+
+def score_spans(notes: Iterable[tuple[str, list[Identifier], list[Identifier]]]) -> dict[str, Any]:
+    """notes: each one's text, gold identifiers and found identifiers."""
     strict = PRFScore()
     caught: dict[str, list[bool]] = defaultdict(list)
     deserved: list[bool] = []
-    for example in examples:
-        if PHI not in example.reference.spans and not example.reference.has_annotation("ENT_IOB"):
-            continue
-        text = example.reference.text
-        gold, found = get_gold_identifiers(example.reference), get_identifiers(example.predicted)
+    for text, gold, found in notes:
         strict.score_set({span[:3] for span in found}, {span[:3] for span in gold})
         identifying, removed = coverage(gold, len(text)), coverage(found, len(text))
         for span in gold:

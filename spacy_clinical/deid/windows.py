@@ -1,6 +1,5 @@
 """Cuts a note of any length into overlapping windows, counted in word pieces."""
 
-import unicodedata
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from enum import IntEnum
@@ -8,7 +7,10 @@ from functools import cached_property
 from itertools import accumulate, pairwise
 from math import ceil
 
+import numpy
+
 from ..text.tokenizer import Token, find_tokens, plain
+from ..text.visible import Rewritten, unwrapped, visible
 
 
 class Gap(IntEnum):
@@ -22,23 +24,36 @@ class Gap(IntEnum):
 
 
 def _gap(space: str) -> Gap:
-    if len(space) < 2 and space in " \xa0":
+    if space in ("", " "):
         return Gap.SPACE if space else Gap.NONE
     breaks = len(f"{space}.".splitlines()) - 1
     return (Gap.WIDE, Gap.LINE, Gap.PARAGRAPH)[min(breaks, 2)]
 
 
 class TokenizedNote:
+    """The tokens are those that a reader sees, and their offsets are those of `text`."""
+
+    # In training, (tokens, tags): the tags that agree with the gold.
+    allowed: numpy.ndarray
+
     def __init__(self, text: str) -> None:
         self.text = text
-        self.tokens = find_tokens(text)
-        self.words = [plain(token.text) for token in self.tokens]
-        self.gaps = [_gap(text[left.end : right.start]) for left, right in pairwise([Token("", 0, 0), *self.tokens])]
+        self._visible = visible(text)
+        seen = self._visible.text
+        tokens = find_tokens(seen)
+        # Unlike `words`, these keep their accents.
+        self.written_words = [token.text for token in tokens]
+        self.words = [plain(word) for word in self.written_words]
+        self.gaps = [_gap(seen[left.end : right.start]) for left, right in pairwise([Token("", 0, 0), *tokens])]
+        if seen != text:
+            tokens = [Token(word, *self._visible.to_source(start, end)) for word, start, end in tokens]
+        self.tokens = tokens
 
     @cached_property
-    def written_words(self) -> list[str]:
-        """Unlike `words`, with their accents."""
-        return [unicodedata.normalize("NFC", token.text) for token in self.tokens]
+    def views(self) -> list[Rewritten]:
+        """The texts to match patterns in: as it is seen and, if that differs, with its line wraps undone."""
+        joined = unwrapped(self._visible)
+        return [self._visible] if joined.text == self._visible.text else [self._visible, joined]
 
 
 @dataclass(frozen=True)

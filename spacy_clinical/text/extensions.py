@@ -1,5 +1,6 @@
 """Where results live on a Doc. Values are plain data, so they survive `DocBin` and `n_process`."""
 
+from datetime import date
 from functools import partial
 from typing import Any
 
@@ -26,6 +27,26 @@ def _get(name: str, doc: Doc) -> Any:
     return value
 
 
+def _get_context(doc: Doc) -> Any:
+    # Each Doc gets a dict of its own, so that `doc._.context["patient"] = ...` works.
+    if doc.user_data.get(_key("context")) is None:
+        doc.user_data[_key("context")] = {}
+    return doc.user_data[_key("context")]
+
+
+def _set_context(doc: Doc, value: Any) -> None:
+    doc.user_data[_key("context")] = _storable(value)
+
+
+def _storable(value: Any) -> Any:
+    """Dates and sets as text and lists, which `DocBin` and `n_process` can carry."""
+    if isinstance(value, dict):
+        return {key: _storable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return [_storable(item) for item in value]
+    return value.isoformat() if isinstance(value, date) else value
+
+
 def _set(name: str, doc: Doc, value: Any) -> None:
     doc.user_data[_key(name)] = value
 
@@ -34,6 +55,8 @@ def register_extensions() -> None:
     for name in ("redacted", "replacements", "icd_codes"):
         if not Doc.has_extension(name):
             Doc.set_extension(name, getter=partial(_get, name), setter=partial(_set, name))
+    if not Doc.has_extension("context"):
+        Doc.set_extension("context", getter=_get_context, setter=_set_context)
     if not Span.has_extension("phi_score"):
         # A span that someone else put in the group is taken as certain.
         Span.set_extension("phi_score", default=1.0)

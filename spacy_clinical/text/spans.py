@@ -8,6 +8,9 @@ from spacy.tokens import Doc, Span
 
 from .extensions import PHI, register_extensions
 
+# In labelled data, the label of text that may or may not be an identifier.
+UNSURE = "UNSURE"
+
 
 class Identifier(NamedTuple):
     start: int
@@ -74,3 +77,10 @@ def set_identifiers(doc: Doc, identifiers: Iterable[Identifier]) -> None:
     for span, identifier in zip(spans, by_token, strict=True):
         span._.phi_score = identifier.score
     doc.spans[PHI] = spans
+
+
+def set_gold_identifiers(doc: Doc, identifiers: Iterable[Identifier]) -> None:
+    """With `UNSURE` stretches the gold goes to `doc.ents`, which can mark tokens as not annotated."""
+    set_identifiers(doc, identifiers)
+    if unsure := [span for span in doc.spans[PHI] if span.label_ == UNSURE]:
+        doc.set_ents([span for span in doc.spans.pop(PHI) if span.label_ != UNSURE], missing=unsure, default="outside")

@@ -31,6 +31,9 @@ _TOKEN = regex.compile(
 _UNSEEN = regex.compile(r"[\p{M}\p{Cf}\s]")
 _PLAIN_PUNCTUATION = str.maketrans("\u2010\u2012\u2013\u2014\u2212\u2018\u2019\u201c\u201d", "-----''\"\"")
 
+# Unicode does not take these apart, but people who type them without their marks do.
+_STROKED_LETTERS = str.maketrans(dict(zip("øłđðıħ", "olddih", strict=True)) | {"æ": "ae", "œ": "oe", "þ": "th"})
+
 
 class Token(NamedTuple):
     text: str
@@ -48,6 +51,11 @@ def plain(word: str) -> str:
     if word.isascii():
         return word
     return _UNSEEN.sub("", unicodedata.normalize("NFKD", word)).translate(_PLAIN_PUNCTUATION) or "?"
+
+
+def essence(text: str) -> str:
+    """What is left of a value without its case, accents, spaces and punctuation."""
+    return "".join(filter(str.isalnum, plain(text).casefold())).translate(_STROKED_LETTERS)
 
 
 class ClinicalTokenizer(ReadsNotes):

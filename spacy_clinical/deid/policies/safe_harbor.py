@@ -1,0 +1,48 @@
+"""The `safe-harbor` policy, after 45 CFR 164.514(b)(2). Only what is read and found harmless stays."""
+
+from ...text.tokenizer import essence
+from ..labels import NAME_LABELS
+from .dates import OLDEST_KEPT_AGE, DateReader
+from .note import Mention, Note
+from .numbers import read_age
+from .words import NAME_WORD, STATE_OF
+
+_OLD = "[90 or older]"
+
+
+def _age(mention: Mention) -> str | None:
+    if (age := read_age(mention.text)) is None:
+        return mention.tag
+    return _OLD if age > OLDEST_KEPT_AGE else None
+
+
+def _year(mention: Mention, dates: DateReader, note: Note) -> str | None:
+    ends = dates.read(mention)
+    if any(dates.reveals_old_age(written, mention) for written in ends):
+        return mention.tag if any(written.has_short_year for written in ends) else _OLD
+    if not (years := [str(year) for written in ends if (year := written.year(note.as_of))]):
+        return mention.tag
+    kept = "-".join(dict.fromkeys(years))
+    return None if kept == mention.text else kept
+
+
+def safe_harbor(note: Note) -> list[str | None]:
+    dates = DateReader(note)
+    # A patient may be called Virginia.
+    named = {
+        essence(word)
+        for mention in note.mentions
+        if mention.label in NAME_LABELS
+        for word in NAME_WORD.findall(mention.text)
+        if len(word) > 2
+    }
+
+    def replace(mention: Mention) -> str | None:
+        if mention.label == "AGE":
+            return _age(mention)
+        if mention.label == "DATE":
+            return _year(mention, dates, note)
+        value = essence(mention.text)
+        return None if mention.label == "STATE" and value in STATE_OF and value not in named else mention.tag
+
+    return [replace(mention) for mention in note.mentions]

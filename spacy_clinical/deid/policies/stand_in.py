@@ -1,0 +1,139 @@
+"""One patient's stand-ins for names, places and numbers. A word has the same one wherever it occurs."""
+
+import ipaddress
+import re
+import string
+from collections.abc import Callable, Sequence
+
+import regex
+
+from ...text.case import match_case
+from ...text.tokenizer import essence, plain
+from .key import Key
+from .words import NAME_WORD, STATE_OF, STATES, kind_of_name, stand_ins
+
+_PART = regex.compile(rf"{NAME_WORD.pattern}|\p{{N}}+")
+_NAME_SUFFIXES = frozenset("jr sr ii iii iv".split())
+# Words that say what kind of place it is, and not which.
+_GENERIC = frozenset(
+    "academy and apartment apt associates at ave avenue bank blvd boulevard box building care center centre church "
+    "circle clinic clinics co college community company corp county court ct ctr dr drive elementary family floor "
+    "for general group health healthcare high highway home hosp hospice hospital house hwy inc institute insurance "
+    "lake lane llc ln med medical medicine memorial middle nursing of park parkway pharmacy pl place po practice rd "
+    "regional rehab rehabilitation river road route s school st ste street suite the unit university urgent way".split()
+)
+_WEB_WORDS = frozenset("http https www com org net edu gov".split())
+_ATTEMPTS = 20
+
+
+class StandIns:
+    def __init__(self, key: Key, patient: str) -> None:
+        self._key = key
+        self._patient = patient
+
+    def _choose(self, items: Sequence[str], kind: str, value: str, whole: str) -> str:
+        """The item for `value`, or the next if that occurs in the `whole` identifier or holds the value."""
+        first = self._key.choose(range(len(items)), self._patient, kind, essence(value))
+        value, whole = essence(value), essence(whole)
+        for step in range(len(items)):
+            item = items[(first + step) % len(items)]
+            if essence(item) not in whole and (len(value) < 3 or value not in essence(item)):
+                break
+        return item
+
+    def _listed(self, kind: str, value: str, whole: str) -> str:
+        return match_case(self._choose(stand_ins()[kind], kind, value, whole), value)
+
+    def _letter(self, letter: str) -> str:
+        others = string.ascii_lowercase.replace(essence(letter)[:1] or "-", "")
+        new = self._key.choose(others, self._patient, "initial", essence(letter))
+        return new.upper() if letter.isupper() else new
+
+    def characters(self, text: str, letters: str = string.ascii_lowercase) -> str:
+        """Other digits and letters in the same places. Punctuation and case play no part in the choice."""
+        places = [index for index, character in enumerate(text) if character.isalnum()]
+        new = list(text)
+        for attempt in range(_ATTEMPTS):
+            numbers = self._key.numbers(len(places), self._patient, "characters", essence(text), str(attempt))
+            for index, number in zip(places, numbers, strict=True):
+                old = text[index]
+                # A first digit stays zero, or not zero, as the readers of such numbers expect.
+                digits = "0123456789" if index != places[0] else "0" if old == "0" and len(places) > 2 else "123456789"
+                alphabet = letters if old.isalpha() else digits
+                chosen = alphabet[number % len(alphabet)]
+                new[index] = chosen.upper() if old.isupper() else chosen
+            if essence("".join(new)) != essence(text):
+                break
+        return "".join(new)
+
+    def _by_word(self, text: str, for_word: Callable[[str], str], kept: frozenset[str]) -> str:
+        def swap(match: regex.Match[str]) -> str:
+            word = match[0]
+            if essence(word) in kept:
+                return word
+            if not word[0].isalpha():
+                return self.characters(word)
+            # Initials and acronyms stay that.
+            is_letters = plain(word).isascii() and (len(word) == 1 or not re.search("[aeiouy]", essence(word)))
+            return "".join(map(self._letter, filter(str.isalpha, word))) if is_letters else for_word(word)
+
+        new = _PART.sub(swap, text)
+        return new if new != text or not kept else self._by_word(text, for_word, frozenset())
+
+    def name(self, text: str) -> str:
+        return self._by_word(text, lambda word: self._listed(kind_of_name(word), word, text), _NAME_SUFFIXES)
+
+    def city(self, text: str) -> str:
+        return self._listed("towns", text, text)
+
+    def place(self, text: str) -> str:
+        def swap(word: str) -> str:
+            is_acronym = word == text and word.isupper() and len(word) <= 4
+            return self.characters(word) if is_acronym else self._listed("towns", word, text)
+
+        return self._by_word(text, swap, _GENERIC)
+
+    def street(self, text: str) -> str:
+        kept = _GENERIC | {"n", "e", "w", "ne", "nw", "se", "sw", "th", "nd", "p", "o"}
+        return self._by_word(text, lambda word: self._listed("streets", word, text), kept)
+
+    def state(self, text: str) -> str:
+        old = STATE_OF.get(essence(text))
+        code, name = self._key.choose(
+            [state for state in STATES if state != old], self._patient, "state", (old or [essence(text)])[0]
+        )
+        return match_case(code if len(essence(text)) == 2 else name, text)
+
+    def country(self, text: str) -> str:
+        return self._listed("countries", text, text)
+
+    def job(self, text: str) -> str:
+        return self._listed("jobs", text, text)
+
+    def phone(self, text: str) -> str:
+        def swap(match: re.Match[str]) -> str:
+            return match[1] + self.characters(match[2])
+
+        # The country code and "ext" stay, so the number is the same with or without them.
+        new = re.sub(r"((?:\+?1[-. ]+(?=\(?\d{3}\)?[-. ]?\d{3})|\+1)?)(\d(?:[\d\s()./-]*\d)?)", swap, text)
+        is_plain = not re.search(r"[^\W\d]", re.sub(r"extension|ext|x", "", text, flags=re.IGNORECASE))
+        return new if is_plain else self.characters(text)
+
+    def email(self, text: str) -> str:
+        user, at, domain = text.rpartition("@")
+        if not at:
+            return self.name(text)
+        # These domains are reserved, so no stand-in is anyone's address.
+        reserved = self._choose(["example.com", "example.net", "example.org"], "domain", domain, domain)
+        return f"{self.name(user)}@{match_case(reserved, domain) if domain.isupper() else reserved}"
+
+    def url(self, text: str) -> str:
+        return self._by_word(text, lambda word: self._listed("towns", word, text), _WEB_WORDS)
+
+    def ip_address(self, text: str) -> str:
+        try:
+            ipaddress.IPv4Address(text)
+        except ValueError:
+            return self.characters(text, "abcdef")
+        numbers = self._key.numbers(4, self._patient, "address", text)
+        return ".".join(str((int(old) + 1 + n % 254) % 255) for old, n in zip(text.split("."), numbers, strict=True))

@@ -1,0 +1,40 @@
+"""The words of names, and the lists that stand-ins are drawn from."""
+
+import json
+from functools import cache
+from pathlib import Path
+
+import regex
+
+from ...text.tokenizer import essence
+
+# A line break after a hyphen, with a small letter after it, is a word that was split to fit.
+NAME_WORD = regex.compile(r"\p{L}(?:[\p{L}\p{M}]|(?:'(?!s\b)|-\r?\n(?=\p{Ll}))\p{L})*")
+_STATES = (
+    "AL Alabama|AK Alaska|AZ Arizona|AR Arkansas|CA California|CO Colorado|CT Connecticut|DE Delaware|FL Florida|"
+    "GA Georgia|HI Hawaii|ID Idaho|IL Illinois|IN Indiana|IA Iowa|KS Kansas|KY Kentucky|LA Louisiana|ME Maine|"
+    "MD Maryland|MA Massachusetts|MI Michigan|MN Minnesota|MS Mississippi|MO Missouri|MT Montana|NE Nebraska|"
+    "NV Nevada|NH New Hampshire|NJ New Jersey|NM New Mexico|NY New York|NC North Carolina|ND North Dakota|OH Ohio|"
+    "OK Oklahoma|OR Oregon|PA Pennsylvania|RI Rhode Island|SC South Carolina|SD South Dakota|TN Tennessee|TX Texas|"
+    "UT Utah|VT Vermont|VA Virginia|WA Washington|WV West Virginia|WI Wisconsin|WY Wyoming|DC District of Columbia|"
+    "PR Puerto Rico"
+)
+# Each state's code and name.
+STATES = [(state[:2], state[3:]) for state in _STATES.split("|")]
+STATE_OF = {essence(form): state for state in STATES for form in state}
+
+
+@cache
+def stand_ins() -> dict[str, list[str]]:
+    """Surrogates are drawn by position, so any change to these lists changes them for every key."""
+    return json.loads(Path(__file__).with_name("stand_ins.json").read_text(encoding="utf-8"))
+
+
+@cache
+def _given_names() -> dict[str, str]:
+    return {name.lower(): kind for kind in ("female", "male", "neutral") for name in stand_ins()[kind]}
+
+
+def kind_of_name(word: str) -> str:
+    """The list that a word belongs with. It depends on the word alone, so it is the same in every note."""
+    return _given_names().get(essence(word), "surnames")

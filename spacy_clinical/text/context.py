@@ -1,0 +1,81 @@
+"""What the user knows of a note: `doc._.context`, checked. No message quotes a value."""
+
+import datetime
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+_FIELDS = ("patient", "date", "birth_date", "sex", "setting", "known")
+_PLACEHOLDERS = frozenset(
+    "null nil none nan nat na unknown unk undefined missing blank empty tbd pending notavailable notapplicable "
+    "notknown notprovided notgiven notrecorded notonfile unspecified unavailable anonymous redacted".split()
+)
+
+
+class ContextError(ValueError):
+    """Its message is safe to show."""
+
+
+class KnownValue(NamedTuple):
+    text: str
+    label: str | None = None
+
+
+class Context(NamedTuple):
+    patient: str | None = None
+    date: datetime.date | None = None
+    birth_date: datetime.date | None = None
+    known: tuple[KnownValue, ...] = ()
+
+
+def is_placeholder(text: str) -> bool:
+    """What exports put where they have no value: NULL, Unknown, N/A, a dash, 000-00-0000."""
+    words = re.findall(r"[^\W_]+", text.lower())
+    joined = "".join(words)
+    return joined in _PLACEHOLDERS or set(words) <= _PLACEHOLDERS or bool(re.fullmatch(r"0+|9{4,}|x{2,}", joined))
+
+
+def _as_text(value: Any, field: str) -> str:
+    if isinstance(value, float) and value.is_integer():
+        # A column of numbers with a gap in it is read as floats.
+        value = int(value)
+    if isinstance(value, bool | bytes | Mapping | list | tuple | set):
+        raise ContextError(f'The context\'s "{field}" must be text or a number, not {type(value).__name__}.')
+    return str(value).strip()
+
+
+def known_values(known: Any, label: str | None = None) -> Iterator[KnownValue]:
+    """known: a value, a list of them, or a mapping from labels to either."""
+    if isinstance(known, Mapping) and label is None:
+        for name, values in known.items():
+            yield from known_values(values, str(name))
+    elif isinstance(known, list | tuple | set | frozenset):
+        for each in known:
+            yield from known_values(each, label)
+    elif not is_placeholder(text := _as_text(known, "known")):
+        yield KnownValue(text, label)
+
+
+def read_day(value: Any, name: str) -> datetime.date | None:
+    if is_placeholder(text := str(value).strip()):
+        return None
+    try:
+        return datetime.datetime.fromisoformat(text).date()
+    except ValueError:
+        pass
+    raise ContextError(f"{name} must be a date such as 2024-03-31.")
+
+
+def read_context(context: Any) -> Context:
+    if not isinstance(context, Mapping):
+        raise ContextError(f"doc._.context must be a dict, not {type(context).__name__}.")
+    if context.keys() - set(_FIELDS):
+        # A misspelt "known" would leave its identifiers in.
+        raise ContextError(f"doc._.context has an unknown field. Choose from: {', '.join(_FIELDS)}.")
+    patient = _as_text(context.get("patient"), "patient")
+    return Context(
+        patient if patient == "0" or not is_placeholder(patient) else None,
+        read_day(context.get("date"), 'The context\'s "date"'),
+        read_day(context.get("birth_date"), 'The context\'s "birth_date"'),
+        tuple(known_values(context.get("known"))),
+    )
