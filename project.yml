@@ -7,11 +7,17 @@ vars:
   notes: "assets/notes"
   phrasings: "assets/phrasings"
   encoder: "sentence-transformers/all-MiniLM-L6-v2"
-  deid_steps: 6500
+  deid_steps: 15000
+  fast_steps: 12000
+  # The pipeline that labels the open text.
+  teacher: "en_clinical_icd_deid"
+  # cross-validate: the folds, and the steps of each one's training.
+  folds: 3
+  fold_steps: 1000
   icd_steps: 1500
   # A local folder of corpora, which `spacy project assets --extra` copies from.
   corpora: "corpora"
-  # A Python that has Presidio, for the speed benchmark. Without one the benchmark is left out.
+  # A Python that has Presidio and Philter, for the benchmarks. Without one they are left out.
   presidio_python: "peers/bin/python"
   # The experiments: a corpus, the rows to run, and values of the config to change, as "key=value key=value".
   icd_corpus: "codiesp"
@@ -49,6 +55,28 @@ assets:
   - dest: "assets/corpora/icd10pcs/zip-file-3-2026-icd-10-pcs-codes-file.zip"
     url: "${vars.corpora}/icd10pcs/zip-file-3-2026-icd-10-pcs-codes-file.zip"
     extra: true
+  - dest: "assets/corpora/mts-dialog/MTS-Dialog-TrainingSet.csv"
+    url: "${vars.corpora}/mts-dialog/MTS-Dialog-TrainingSet.csv"
+    extra: true
+  - dest: "assets/corpora/mts-dialog/MTS-Dialog-ValidationSet.csv"
+    url: "${vars.corpora}/mts-dialog/MTS-Dialog-ValidationSet.csv"
+    extra: true
+  - dest: "assets/corpora/mts-dialog/MTS-Dialog-TestSet-1-MEDIQA-Chat-2023.csv"
+    url: "${vars.corpora}/mts-dialog/MTS-Dialog-TestSet-1-MEDIQA-Chat-2023.csv"
+    extra: true
+  - dest: "assets/corpora/mts-dialog/MTS-Dialog-TestSet-2-MEDIQA-Sum-2023.csv"
+    url: "${vars.corpora}/mts-dialog/MTS-Dialog-TestSet-2-MEDIQA-Sum-2023.csv"
+    extra: true
+  - {dest: "assets/corpora/primock57/notes", url: "${vars.corpora}/primock57/notes", extra: true}
+  - {dest: "assets/corpora/cardioccc-en/all_dev.json.gz", url: "${vars.corpora}/cardioccc-en/all_dev.json.gz", extra: true}
+  - dest: "assets/corpora/uner-english-ewt/en_ewt-ud-train.iob2.gz"
+    url: "${vars.corpora}/uner-english-ewt/en_ewt-ud-train.iob2.gz"
+    extra: true
+  - {dest: "assets/corpora/wikigold/wikigold.conll.txt", url: "${vars.corpora}/wikigold/wikigold.conll.txt", extra: true}
+  - {dest: "assets/corpora/wnut17/wnut17train.conll", url: "${vars.corpora}/wnut17/wnut17train.conll", extra: true}
+  - {dest: "assets/corpora/broad-twitter-corpus/a.conll", url: "${vars.corpora}/broad-twitter-corpus/a.conll", extra: true}
+  - {dest: "assets/corpora/broad-twitter-corpus/b.conll", url: "${vars.corpora}/broad-twitter-corpus/b.conll", extra: true}
+  - {dest: "assets/corpora/broad-twitter-corpus/g.conll", url: "${vars.corpora}/broad-twitter-corpus/g.conll", extra: true}
   - dest: "assets/corpora/aci-bench/train.csv"
     url: "https://raw.githubusercontent.com/wyim/aci-bench/b909b2bb9cf1d19de08df15cddde7bd0179665e4/data/challenge_data/train.csv"
   - dest: "assets/corpora/aci-bench/valid.csv"
@@ -61,6 +89,22 @@ assets:
     url: "https://www.cms.gov/medicare/coding/icd9providerdiagnosticcodes/downloads/icd-9-cm-v32-master-descriptions.zip"
   - dest: "assets/corpora/icd10pcs/zip-file-3-2026-icd-10-pcs-codes-file.zip"
     url: "https://www.cms.gov/files/zip/2026-icd-10-pcs-codes-file.zip"
+  - dest: "assets/corpora/mts-dialog/MTS-Dialog-TrainingSet.csv"
+    url: "https://raw.githubusercontent.com/abachaa/MTS-Dialog/3ff0801933608d6f570468c13125125fb5cabdea/Main-Dataset/MTS-Dialog-TrainingSet.csv"
+  - dest: "assets/corpora/mts-dialog/MTS-Dialog-ValidationSet.csv"
+    url: "https://raw.githubusercontent.com/abachaa/MTS-Dialog/3ff0801933608d6f570468c13125125fb5cabdea/Main-Dataset/MTS-Dialog-ValidationSet.csv"
+  - dest: "assets/corpora/mts-dialog/MTS-Dialog-TestSet-1-MEDIQA-Chat-2023.csv"
+    url: "https://raw.githubusercontent.com/abachaa/MTS-Dialog/3ff0801933608d6f570468c13125125fb5cabdea/Main-Dataset/MTS-Dialog-TestSet-1-MEDIQA-Chat-2023.csv"
+  - dest: "assets/corpora/mts-dialog/MTS-Dialog-TestSet-2-MEDIQA-Sum-2023.csv"
+    url: "https://raw.githubusercontent.com/abachaa/MTS-Dialog/3ff0801933608d6f570468c13125125fb5cabdea/Main-Dataset/MTS-Dialog-TestSet-2-MEDIQA-Sum-2023.csv"
+  - dest: "assets/corpora/wnut17/wnut17train.conll"
+    url: "https://raw.githubusercontent.com/leondz/emerging_entities_17/e52a2d2a71ac1a051ca2d532eef28653c5c02603/wnut17train.conll"
+  - dest: "assets/corpora/broad-twitter-corpus/a.conll"
+    url: "https://raw.githubusercontent.com/GateNLP/broad_twitter_corpus/0c45ef7b1924a6b8115bceab388781590b1b553a/a.conll"
+  - dest: "assets/corpora/broad-twitter-corpus/b.conll"
+    url: "https://raw.githubusercontent.com/GateNLP/broad_twitter_corpus/0c45ef7b1924a6b8115bceab388781590b1b553a/b.conll"
+  - dest: "assets/corpora/broad-twitter-corpus/g.conll"
+    url: "https://raw.githubusercontent.com/GateNLP/broad_twitter_corpus/0c45ef7b1924a6b8115bceab388781590b1b553a/g.conll"
 
 workflows:
   all: ["train-deid", "train-icd", "package", "evaluate"]
@@ -69,11 +113,25 @@ workflows:
 # cannot be a dep, so no command is skipped as unchanged.
 commands:
   - name: "train-deid"
-    help: "Train the tagger"
+    help: "Label the open text, then train the tagger's accurate profile and its fast one"
     script:
+      - "python -m spacy_clinical.cli.project label-open-text '${vars.teacher}' assets/labels assets/corpora training/open-text"
       - "python -m spacy train configs/deid.cfg --output training/deid --gpu-id ${vars.gpu_id} --paths.notes '${vars.notes}' --training.max_steps ${vars.deid_steps} --components.deid_tagger.model.contextual.name '${vars.encoder}'"
-    deps: ["configs/deid.cfg", "${vars.notes}"]
-    outputs_no_cache: ["training/deid/model-last"]
+      - "python -m spacy train configs/deid-fast.cfg --output training/deid-fast --gpu-id ${vars.gpu_id} --paths.notes '${vars.notes}' --training.max_steps ${vars.fast_steps} --components.deid_tagger.model.contextual.name '${vars.encoder}'"
+    deps: ["configs/deid.cfg", "configs/deid-fast.cfg", "${vars.notes}"]
+    outputs_no_cache: ["training/deid/model-last", "training/deid-fast/model-last"]
+    no_skip: true
+
+  - name: "cross-validate"
+    help: "Tag each file of notes with a network that never saw it, and list the leaks and the doubtful labels"
+    script:
+      - "python -m spacy_clinical.cli.project cross-validate configs/deid-fast.cfg '${vars.notes}' en_clinical_icd_deid/pipeline metrics/cross-validation --folds ${vars.folds} --steps ${vars.fold_steps} --gpu-id ${vars.gpu_id}"
+    no_skip: true
+
+  - name: "list-words"
+    help: "List the ordinary words of our own notes, which a known name does not erase"
+    script:
+      - "python -m spacy_clinical.cli.project list-words assets/notes spacy_clinical/deid/site/words.txt"
     no_skip: true
 
   - name: "train-icd"
@@ -87,15 +145,17 @@ commands:
   - name: "package"
     help: "Put the newly trained components into en_clinical_icd_deid, and build a wheel in dist"
     script:
-      - "python -m spacy_clinical.cli.project assemble training/deid/model-last training/icd/model-last en_clinical_icd_deid"
+      - "python -m spacy_clinical.cli.project assemble training/deid/model-last training/icd/model-last en_clinical_icd_deid --fast training/deid-fast/model-last --notes '${vars.notes}'"
       - "python -m pip wheel . --no-deps --wheel-dir dist"
     outputs_no_cache: ["en_clinical_icd_deid/pipeline"]
     no_skip: true
 
   - name: "evaluate"
-    help: "Score the packaged pipeline, run the open corpora through the command line, and time it"
+    help: "Score the packaged pipeline, run the open corpora through the command line, and compare it with its peers"
     script:
       - "python -m spacy_clinical.cli.project evaluate en_clinical_icd_deid/pipeline '${vars.notes}' assets/corpora metrics"
+      - "python -m spacy_clinical.cli.project evaluate-deid en_clinical_icd_deid/pipeline '${vars.notes}' assets metrics"
+      - "python benchmarks/leaks.py --peers-python '${vars.presidio_python}' --notes '${vars.notes}'"
       - "python benchmarks/speed.py --presidio-python '${vars.presidio_python}'"
     deps: ["en_clinical_icd_deid/pipeline"]
     outputs_no_cache: ["metrics/scores.json"]

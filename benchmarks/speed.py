@@ -14,22 +14,18 @@ from argparse import ArgumentParser
 from collections.abc import Callable
 from pathlib import Path
 
-SYSTEMS = ("presidio", "redact", "run")
+from rivals import load_presidio
+
+SYSTEMS = ("presidio", "redact-fast", "redact", "run")
 
 
 def load(system: str) -> Callable[[list[str]], object]:
     if system == "presidio":
-        import tldextract
-
-        # Its e-mail check would otherwise download a list of suffixes.
-        tldextract.extract = tldextract.TLDExtract(suffix_list_urls=())
-        from presidio_analyzer import AnalyzerEngine, BatchAnalyzerEngine
-
-        engine = BatchAnalyzerEngine(AnalyzerEngine())
-        return lambda texts: list(engine.analyze_iterator(texts, language="en", batch_size=32))
+        return load_presidio()
     import spacy
 
-    nlp = spacy.load("en_clinical_icd_deid", exclude=["icd_coder"] if system == "redact" else [])
+    config = {"components.deid_tagger.profile": "fast" if system == "redact-fast" else "accurate"}
+    nlp = spacy.load("en_clinical_icd_deid", exclude=[] if system == "run" else ["icd_coder"], config=config)
     return lambda texts: [doc._.redacted for doc in nlp.pipe(texts)]
 
 

@@ -4,16 +4,50 @@ from pathlib import Path
 
 import typer
 
+from ..corpora.notes import read_notes
+from ..evaluation.deid_report import report_profiles
 from ..evaluation.report import evaluate
 from ..training.assembly import assemble
+from ..training.cross_validation import cross_validate
+from ..training.ordinary_words import write_ordinary_words
+from ..training.teacher import label_open_text
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
 
 @app.command("assemble")
-def assemble_command(tagger: Path, coder: Path, package: Path) -> None:
+def assemble_command(
+    tagger: Path, coder: Path, package: Path, fast: Path | None = None, notes: Path | None = None
+) -> None:
     """Put trained components into the pipeline package."""
-    assemble(tagger, coder, package)
+    assemble(tagger, coder, package, fast=fast, notes=notes)
+
+
+@app.command("label-open-text")
+def label_command(teacher: str, labels: Path, corpora: Path, output: Path) -> None:
+    """Turn the open corpora into training notes."""
+    label_open_text(teacher, labels, corpora, output)
+
+
+@app.command("cross-validate")
+def cross_validate_command(
+    config: Path, notes: Path, accurate: Path, output: Path, folds: int = 3, steps: int = 1000, gpu_id: int = -1
+) -> None:
+    """Tag each file of notes with a fast profile that was trained on other files."""
+    overrides = {"paths.start_from": str(accurate), "training.max_steps": steps, "training.eval_frequency": steps}
+    cross_validate(config, notes, output, folds=folds, overrides=overrides, gpu_id=gpu_id)
+
+
+@app.command("list-words")
+def list_words_command(notes: Path, output: Path) -> None:
+    """List the ordinary words of the training notes. They are stored in the package, so the notes must be public."""
+    write_ordinary_words(read_notes(notes, "train"), output)
+
+
+@app.command("evaluate-deid")
+def evaluate_deid_command(pipeline: Path, notes: Path, assets: Path, output: Path) -> None:
+    """Score each profile of a pipeline's tagger."""
+    report_profiles(pipeline, notes, assets, assets / "corpora", output)
 
 
 @app.command("evaluate")

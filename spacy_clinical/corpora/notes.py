@@ -2,9 +2,10 @@
 
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from spacy.language import Language
 from spacy.training import Example
@@ -12,7 +13,7 @@ from spacy.util import registry
 
 from ..base.pipe import Corpus
 from ..text.decoding import read_text
-from ..text.spans import Identifier, set_identifiers
+from ..text.spans import Identifier, set_gold_identifiers
 
 _HEADER = re.compile(r"^=== (.*\|.*)\n?", re.MULTILINE)
 _MARK = re.compile(r"⟦([A-Z][A-Z_-]*)\|([^⟦⟧]+)⟧")
@@ -28,6 +29,16 @@ class LabelledNote:
     genre: str
     codes: tuple[str, ...]
     segments: tuple[Segment, ...]
+
+    @classmethod
+    def from_spans(cls, id: str, genre: str, text: str, identifiers: Iterable[Identifier]) -> Self:
+        """identifiers: in order, and not overlapping."""
+        segments: list[Segment] = []
+        position = 0
+        for start, end, label, _ in identifiers:
+            segments += [(text[position:start], None), (text[start:end], label)]
+            position = end
+        return cls(id, genre, (), (*segments, (text[position:], None)))
 
     @property
     def text(self) -> str:
@@ -51,7 +62,7 @@ class LabelledNote:
     def to_example(self, nlp: Language) -> Example:
         predicted = nlp.make_doc(self.text)
         reference = predicted.copy()
-        set_identifiers(reference, self.identifiers)
+        set_gold_identifiers(reference, self.identifiers)
         reference.cats = dict.fromkeys(self.codes, 1.0)
         return Example(predicted, reference)
 
@@ -93,6 +104,13 @@ def read_notes(path: Path, split: str = "all") -> list[LabelledNote]:
     if not chosen:
         raise ValueError(f"{path}: no labelled notes in the split {split!r}.")
     return chosen
+
+
+def write_notes(notes: Iterable[LabelledNote], path: Path) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        for note in notes:
+            body = "".join(f"⟦{label}|{text}⟧" if label else text for text, label in note.segments)
+            file.write(f"=== {note.id} | {note.genre} | {' '.join(note.codes)}\n{body}\n")
 
 
 @registry.readers("spacy_clinical.Notes.v1")

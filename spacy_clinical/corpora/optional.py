@@ -6,6 +6,6 @@ from wasabi import msg
 
 
 def is_present(path: Path) -> bool:
-    if not path.is_file():
+    if not path.exists():
         msg.warn(f"Going on without the optional corpus {path}")
-    return path.is_file()
+    return path.exists()

@@ -6,19 +6,53 @@ from tempfile import TemporaryDirectory
 
 import spacy
 import srsly
+from spacy.language import Language
 from wasabi import msg
+
+from ..corpora.notes import read_notes
+from ..deid.tagger import DeidTagger
+from .operating_point import fit_operating_point
 
 _TOKENIZER = {"nlp": {"tokenizer": {"@tokenizers": "spacy_clinical.Tokenizer.v1"}, "batch_size": 32}}
 
 
-def assemble(tagger: Path, coder: Path, package: Path) -> None:
-    """Write `package`/pipeline. A component that has not been trained here is kept from the pipeline there."""
+def _load(folder: Path, profile: str) -> tuple[Language, DeidTagger]:
+    settings = {"profile": profile, "sensitivity": None}
+    nlp = spacy.load(folder, config={f"components.deid_tagger.{name}": value for name, value in settings.items()})
+    tagger = nlp.get_pipe("deid_tagger")
+    assert isinstance(tagger, DeidTagger)
+    return nlp, tagger
+
+
+def _new_tagger(accurate: Path, fast: Path | None, notes: Path | None) -> Language:
+    """The folder of the fast profile also holds the accurate one that it started from."""
+    weights = [folder / "deid_tagger/model" for folder in (accurate, fast) if folder and folder.is_dir()]
+    folder = fast if fast and len(weights) == 2 and weights[0].read_bytes() == weights[1].read_bytes() else accurate
+    if fast and folder != fast:
+        msg.warn(f"{fast} is absent or belongs to another tagger, so the packaged one has no fast profile")
+    if not notes:
+        return spacy.load(accurate) if folder == accurate else _load(folder, "accurate")[0]
+    nlp, tagger = _load(folder, "accurate")
+    for profile in tagger.cfg["profiles"]:
+        tagger.cfg["profiles"][profile] = fit_operating_point(_load(folder, profile)[1], read_notes(notes, "dev"))
+        msg.info(f"{profile}: {tagger.cfg['profiles'][profile]}")
+    return nlp
+
+
+def assemble(tagger: Path, coder: Path, package: Path, *, fast: Path | None = None, notes: Path | None = None) -> None:
+    """Write `package`/pipeline. A component that has not been trained here is kept from the pipeline there.
+
+    notes: a new tagger is calibrated on their held-out tenth.
+    """
     target = package / "pipeline"
     nlp = spacy.blank("en", config=_TOKENIZER)
     for name, trained in {"deid_tagger": tagger, "icd_coder": coder}.items():
         if not trained.is_dir():
             msg.warn(f"{trained} is absent, so the packaged {name} stays as it is")
-        nlp.add_pipe(name, source=spacy.load(trained if trained.is_dir() else target))
+            source = spacy.load(target)
+        else:
+            source = _new_tagger(tagger, fast, notes) if name == "deid_tagger" else spacy.load(trained)
+        nlp.add_pipe(name, source=source)
     nlp.add_pipe("redactor", after="deid_tagger")
     nlp.meta.update(srsly.read_json(package / "meta.json"))
     with TemporaryDirectory(dir=package) as scratch:

@@ -5,6 +5,9 @@ import re
 from datetime import date, timedelta
 from random import Random
 
+from ..deid.policies.numbers import ordinal_suffix
+from ..text.case import match_case
+
 _FULL_FORMATS = (
     "{m}/{d}/{Y}|{m}/{d}/{y}|{mm}/{dd}/{Y}|{mm}/{dd}/{y}|{m}-{d}-{y}|{mm}-{dd}-{Y}|{Y}-{mm}-{dd}|{Y}/{mm}/{dd}|"
     "{m}.{d}.{y}|{dd}.{mm}.{Y}|{dd}/{mm}/{Y}|{B} {d}, {Y}|{B} {th}, {Y}|{b} {d}, {Y}|{b}. {d} {Y}|{b} {th} '{y}|"
@@ -31,14 +34,8 @@ _WORD_GROUPS = [
 _ALTERNATIVES = {word.lower(): group for group in _WORD_GROUPS for word in group}
 
 
-def match_case(word: str, model: str) -> str:
-    if model.isupper() and len(model) > 1:
-        return word.upper()
-    return word.lower() if model.islower() else word[:1].upper() + word[1:]
-
-
 def _ordinal(day: int) -> str:
-    return f"{day}{'th' if 10 < day < 14 else {1: 'st', 2: 'nd', 3: 'rd'}.get(day % 10, 'th')}"
+    return f"{day}{ordinal_suffix(day)}"
 
 
 def _year(rng: Random) -> int:

@@ -12,11 +12,13 @@ from faker.providers.address.en_US import Provider as Addresses
 
 from ..corpora.notes import LabelledNote
 from ..deid.labels import ID_LABELS, NAME_LABELS
-from .dates import another_age, another_date, match_case
+from ..text.case import match_case
+from .dates import another_age, another_date
 
 _NAME_LOCALES = (
     "en_US en_IE en_IN en_NZ es_MX pt_BR fr_FR de_DE it_IT pl_PL tr_TR nl_NL sv_SE fi_FI cs_CZ id_ID".split()
 )
+_OTHER_SCRIPTS = "zh_CN ko_KR ru_RU ar_AA hi_IN el_GR".split()
 _PARTICLES = frozenset("van von der den de del la le da di dos bin ibn al el st jr sr ii iii baby girl boy".split())
 _FACILITIES = (
     "Hospital|Medical Center|Med Ctr|Clinic|General|Memorial|Regional|Health|Health Center|Family Practice|Rehab|"
@@ -39,20 +41,32 @@ _PHONE_SHAPES = (
 _TITLE_BEFORE = re.compile(r"\b(?:dr|mr|mrs|ms|miss|doctor)\.?\s*$", re.IGNORECASE)
 
 
-def _faker_names(kind: str) -> list[list[str]]:
-    providers = [import_module(f"faker.providers.person.{locale}").Provider for locale in _NAME_LOCALES]
+def _faker_names(kind: str, locales: list[str]) -> list[list[str]]:
+    providers = [import_module(f"faker.providers.person.{locale}").Provider for locale in locales]
     return [sorted(getattr(provider, kind)) for provider in providers]
 
 
 class IdentifierSource:
     """Draws from the gazetteers where they are present, from Faker, and from the notes' own identifiers."""
 
-    def __init__(self, notes: Iterable[LabelledNote], gazetteers: dict[str, list[str]], rng: Random) -> None:
+    def __init__(
+        self,
+        notes: Iterable[LabelledNote],
+        gazetteers: dict[str, list[str]],
+        rng: Random,
+        names: Iterable[dict[str, list[str]]] = (),
+    ) -> None:
+        """names: the given and family names of each origin."""
         self._rng = rng
         self._lists = gazetteers
         self._faker = Faker("en_US", use_weighting=False)
         self._faker.seed_instance(rng.getrandbits(32))
-        self._world_names = {"first_names": _faker_names("first_names"), "surnames": _faker_names("last_names")}
+        kinds = {"first_names": "first_names", "surnames": "last_names"}
+        self._world_names = {kind: _faker_names(listed, _NAME_LOCALES) for kind, listed in kinds.items()}
+        self._other_scripts = {kind: _faker_names(listed, _OTHER_SCRIPTS) for kind, listed in kinds.items()}
+        for origin in names:
+            self._world_names["first_names"].append(origin["given"])
+            self._world_names["surnames"].append(origin["family"])
         common = [*gazetteers["first_names"][:3000], *self._world_names["first_names"][0]]
         self._first_names = {name.lower() for name in common}
         self._seen: dict[str, list[str]] = defaultdict(list)
@@ -85,7 +99,13 @@ class IdentifierSource:
 
     def _name(self, kind: str) -> str:
         foreign = self._rng.choice(self._rng.choice(self._world_names[kind]))
-        return foreign if self._rng.random() < 0.2 else self._listed(kind, foreign)
+        return foreign if self._rng.random() < 0.35 else self._listed(kind, foreign)
+
+    def _personal_name(self, kind: str) -> str:
+        draw = self._rng.random()
+        if draw < 0.008:
+            return self._rng.choice(self._rng.choice(self._other_scripts[kind]))
+        return self._name(kind) + (f"{self._rng.choice('- ')}{self._name(kind)}" if draw < 0.04 else "")
 
     def _city(self) -> str:
         return self._listed("cities", self._faker.city())
@@ -103,7 +123,7 @@ class IdentifierSource:
                 is_first = match.start() > separator.start()
             else:
                 is_first = match.start() == 0 and " " in text
-            name = self._name("first_names" if is_first else "surnames")
+            name = self._personal_name("first_names" if is_first else "surnames")
             return match_case(chosen.setdefault(key, name), word)
 
         new = re.sub(r"[^\W\d_]+", swap, text)
@@ -124,7 +144,7 @@ class IdentifierSource:
 
     def _other(self, text: str, label: str) -> str:
         rng, faker = self._rng, self._faker
-        seen = rng.choice(self._seen[label])
+        seen = rng.choice(self._seen[label] or [text])
         place = self._city() if rng.random() < 0.6 else self._name("surnames")
         if label in ("HOSPITAL", "ORGANIZATION") and text.isupper() and text.isalpha() and len(text) <= 5:
             options = [text, self._scramble(text), self._scramble(text[:2]) + rng.choice(["H", "MC", "C", "U", "HC"])]

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from random import Random
@@ -13,12 +13,15 @@ from spacy.util import registry
 
 from ..base.pipe import Corpus
 from ..corpora.gazetteers import read_drug_names, read_gazetteers
+from ..corpora.names import read_names
 from ..corpora.notes import LabelledNote, Segment, read_notes
+from ..corpora.optional import is_present
 from ..corpora.phrasings import read_phrasings
 from ..icd.terminology import Icd10Cm
+from ..text.case import match_case
+from ..text.spans import UNSURE
 from ..text.tokenizer import find_tokens
 from .damage import damage, edit_outside
-from .dates import match_case
 from .diagnoses import DiagnosisSwapper
 from .identifiers import IdentifierSource
 
@@ -30,10 +33,20 @@ _LONG_WORD = r"\b[A-Za-z]{7,}\b"
 class Synthesiser:
     """Makes training text for the tagger."""
 
-    def __init__(self, notes: list[LabelledNote], corpora: Path, seed: int) -> None:
-        self._notes = notes
+    def __init__(
+        self,
+        notes: list[LabelledNote],
+        corpora: Path,
+        seed: int,
+        *,
+        names: Path | None = None,
+        open_text: Iterable[tuple[list[LabelledNote], float]] = (),
+    ) -> None:
+        """open_text: more notes, in groups, with the share of each group that an epoch draws."""
+        self._groups = [(notes, 1.0), *open_text]
         self._rng = Random(seed)
-        self._identifiers = IdentifierSource(notes, read_gazetteers(corpora), self._rng)
+        origins = read_names(names, "train").values() if names else ()
+        self._identifiers = IdentifierSource(notes, read_gazetteers(corpora), self._rng, origins)
         self._counts = Counter(word.lower() for note in notes for word in re.findall(_LONG_WORD, note.text))
         terminology = Icd10Cm()
         # Chapters V to Z name places and jobs.
@@ -48,8 +61,9 @@ class Synthesiser:
 
     def epoch(self) -> list[LabelledNote]:
         """A new version of every note, shuffled. Clinical words change too, so the codes go."""
+        drawn = [note for group, share in self._groups for note in self._rng.sample(group, round(share * len(group)))]
         notes = []
-        for note in self._rng.sample(self._notes, len(self._notes)):
+        for note in self._rng.sample(drawn, len(drawn)):
             segments = self._vary_clinical_words(self._swap_identifiers(note.segments))
             notes.append(replace(note, segments=tuple(damage(segments, self._rng)), codes=()))
         return notes
@@ -58,7 +72,7 @@ class Synthesiser:
         chosen: dict[str, str] = {}
         swapped: list[Segment] = []
         for text, label in segments:
-            if label and self._rng.random() < _SWAP_RATE:
+            if label and label != UNSURE and self._rng.random() < _SWAP_RATE:
                 text = self._identifiers.replace(text, label, swapped[-1][0][-10:] if swapped else "", chosen)
             swapped.append((text, label))
         return swapped
@@ -92,7 +106,7 @@ class Synthesiser:
         for text, label in note.segments:
             for part in [text] if label else re.findall(r"\s*\S+\s*|\s+", text):
                 taken.append((part, label))
-                count += len(find_tokens(part))
+                count += 1 if part.rstrip().isalpha() else len(find_tokens(part))
                 at_break = count >= wanted and re.search(r"\n|[a-z]{3}\. ", part)
                 if not label and part[-1].isspace() and (at_break or count >= most):
                     yield replace(note, segments=tuple(taken))
@@ -102,14 +116,28 @@ class Synthesiser:
 
 
 @registry.readers("spacy_clinical.SynthesisedExcerpts.v1")
-def make_excerpt_reader(path: Path, corpora: Path, split: str = "train", tokens: int = 110, seed: int = 0) -> Corpus:
+def make_excerpt_reader(
+    path: Path,
+    corpora: Path,
+    split: str = "train",
+    tokens: int = 110,
+    seed: int = 0,
+    names: Path | None = None,
+    open_text: Path | None = None,
+    shares: dict[str, float] | None = None,
+) -> Corpus:
     """For the tagger: an endless stream of excerpts of new versions of the notes, for `max_epochs = -1`.
 
     corpora: the folder of optional outside corpora.
+    names: a file of names by origin.
+    open_text, shares: a folder of optional notes, and for each file's stem the share of it that a pass draws.
     """
 
     def stream(nlp: Language) -> Iterator[Example]:
-        synthesiser = Synthesiser(read_notes(Path(path), split), Path(corpora), seed)
+        files = {Path(open_text, f"{stem}.txt"): share for stem, share in (shares or {}).items()} if open_text else {}
+        groups = [(read_notes(file), share) for file, share in files.items() if share and is_present(file)]
+        notes = read_notes(Path(path), split)
+        synthesiser = Synthesiser(notes, Path(corpora), seed, names=Path(names) if names else None, open_text=groups)
         while True:
             yield from (note.to_example(nlp) for note in synthesiser.excerpts(tokens=tokens))
 
