@@ -7,9 +7,11 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from ..text.context import ContextError
 from ..text.decoding import DecodingError, open_text
+from .columns import Columns
 from .errors import Failure
 from .sources import Source
 
@@ -29,6 +31,7 @@ class Note(NamedTuple):
     id: str | int
     text: str
     where: str
+    context: dict[str, Any]
 
 
 @contextmanager
@@ -41,7 +44,7 @@ def _suffix(source: Source) -> str:
     return source.path.suffix.lower() if source.path else ""
 
 
-def _parse_record(line: str, default_id: str, where: str) -> Note | Failure:
+def _parse_record(line: str, default_id: str, where: str, columns: Columns) -> Note | Failure:
     try:
         record = json.loads(line, strict=False)
     except json.JSONDecodeError as error:
@@ -58,10 +61,16 @@ def _parse_record(line: str, default_id: str, where: str) -> Note | Failure:
         return Failure(where, 'its "id" is neither a string nor a whole number')
     if len(text) > MAX_NOTE_CHARACTERS:
         return Failure(where, _TOO_LONG)
-    return Note(default_id if note_id is None else note_id, _SURROGATE.sub("\ufffd", text), where)
+    try:
+        context = columns.context_of(fields)
+    except ContextError as error:
+        return Failure(where, str(error).removesuffix("."))
+    return Note(default_id if note_id is None else note_id, _SURROGATE.sub("\ufffd", text), where, context)
 
 
-def _read_jsonl(first: str, stream: io.TextIOWrapper, source: Source, number: int) -> Iterator[Note | Failure]:
+def _read_jsonl(
+    first: str, stream: io.TextIOWrapper, source: Source, number: int, columns: Columns
+) -> Iterator[Note | Failure]:
     """`first` is line `number`, which has been read already."""
     line = first
     while line:
@@ -72,11 +81,11 @@ def _read_jsonl(first: str, stream: io.TextIOWrapper, source: Source, number: in
                 line = stream.readline(_MAX_LINE_CHARACTERS)
         # Joined files leave a byte-order mark at the start of a line.
         elif record := line.strip().strip("\ufeff\x1a\0"):
-            yield _parse_record(record, f"{source.id}:{number}", where)
+            yield _parse_record(record, f"{source.id}:{number}", where, columns)
         line, number = stream.readline(_MAX_LINE_CHARACTERS), number + 1
 
 
-def _read_stream(stream: io.TextIOWrapper, source: Source) -> Iterator[Note | Failure]:
+def _read_stream(stream: io.TextIOWrapper, source: Source, columns: Columns) -> Iterator[Note | Failure]:
     blank = []
     for first in iter(partial(stream.readline, _MAX_LINE_CHARACTERS), ""):
         if not first.isspace():
@@ -87,39 +96,42 @@ def _read_stream(stream: io.TextIOWrapper, source: Source) -> Iterator[Note | Fa
         return
     # A note in a .txt file may open with a scrap of JSON, so there only a whole record counts.
     may_be_json = _suffix(source) != ".txt"
-    is_record = _JSON_START.match(first) and (may_be_json or isinstance(_parse_record(first, "", ""), Note))
+    is_record = _JSON_START.match(first) and (may_be_json or isinstance(_parse_record(first, "", "", Columns()), Note))
     if _suffix(source) in _JSONL_SUFFIXES or is_record:
-        yield from _read_jsonl(first, stream, source, len(blank) + 1)
+        yield from _read_jsonl(first, stream, source, len(blank) + 1, columns)
         return
     text = "".join([*blank, first, stream.read(MAX_NOTE_CHARACTERS + 1)])
     if may_be_json and _JSON_START.match(text.lstrip().removeprefix("[")):
         yield Failure(str(source), f"it is a JSON document. {_USE_JSONL}")
     elif len(text) > MAX_NOTE_CHARACTERS:
         yield Failure(str(source), _TOO_LONG)
+    elif any(columns):
+        yield Failure(str(source), f"a text file has no columns. {_USE_JSONL}")
     else:
-        yield Note(source.id, text, str(source))
+        yield Note(source.id, text, str(source), {})
 
 
-def _read_source(source: Source) -> Iterator[Note | Failure]:
+def _read_source(source: Source, columns: Columns) -> Iterator[Note | Failure]:
     if _suffix(source) in _TABLE_SUFFIXES:
         yield Failure(str(source), f"{_suffix(source)} files cannot be read. {_USE_JSONL}")
         return
     try:
         with _open(source) as stream:
-            yield from _read_stream(stream, source)
+            yield from _read_stream(stream, source, columns)
     except DecodingError as error:
         yield Failure(str(source), str(error))
     except OSError as error:
         yield Failure(str(source), f"it cannot be read: {error.strerror}")
 
 
-def read_inputs(sources: Sequence[Source]) -> Iterator[Note | Failure]:
+def read_inputs(sources: Sequence[Source], columns: Columns) -> Iterator[Note | Failure]:
     for source in sources:
-        yield from _read_source(source)
+        yield from _read_source(source, columns)
 
 
 def count_records(sources: Sequence[Source]) -> int | None:
     """For a progress bar. None if a source can be read only once."""
     if not all(source.path and source.path.is_file() for source in sources):
         return None
-    return sum(sum(1 for _ in _read_source(source)) if _suffix(source) in _JSONL_SUFFIXES else 1 for source in sources)
+    tables = [source for source in sources if _suffix(source) in _JSONL_SUFFIXES]
+    return len(sources) - len(tables) + sum(1 for _ in read_inputs(tables, Columns()))

@@ -1,13 +1,16 @@
 """Runs the pipeline on a note, and keeps only what is safe to hand on."""
 
 from enum import StrEnum
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..text.context import ContextError
 from ..text.offsets import to_redacted
 from .errors import Failure, RunError
 from .readers import Note
 
 DEFAULT_MODEL = "en_clinical_icd_deid"
+_REDACTOR_OPTIONS = ("policy", "key_file", "as_of")
 
 
 class Task(StrEnum):
@@ -16,20 +19,40 @@ class Task(StrEnum):
     CODE = "code"
 
 
+class Options(NamedTuple):
+    """The components' settings that the user gave. None leaves one as the pipeline has it."""
+
+    profile: str | None = None
+    sensitivity: float | None = None
+    settings: Path | None = None
+    policy: str | None = None
+    key_file: Path | None = None
+    as_of: str | None = None
+
+    def config(self) -> dict[str, Any]:
+        return {
+            f"components.{'redactor' if name in _REDACTOR_OPTIONS else 'deid_tagger'}.{name}": (
+                # In a config a dollar sign starts a variable.
+                str(value).replace("$", "$$") if isinstance(value, Path) else value
+            )
+            for name, value in self._asdict().items()
+            if value is not None
+        }
+
+
 class Processed(NamedTuple):
     result: dict[str, Any]
     details: dict[str, Any]
 
 
 class Processor:
-    def __init__(self, task: Task, model: str, policy: str | None) -> None:
+    def __init__(self, task: Task, model: str, options: Options) -> None:
         # spaCy takes seconds to import, which neither `--help` nor a bad input should wait for.
         import spacy
 
         self._task = task
-        config = {"components.redactor.policy": policy} if policy else {}
         try:
-            self._nlp = spacy.load(model, exclude=["icd_coder"] if task == Task.REDACT else [], config=config)
+            self._nlp = spacy.load(model, exclude=["icd_coder"] if task == Task.REDACT else [], config=options.config())
         except Exception as error:
             raise RunError(f"The pipeline {model} cannot be loaded: {str(error).strip()}") from None
         factories = {self._nlp.get_pipe_meta(name).factory for name in self._nlp.pipe_names}
@@ -41,8 +64,12 @@ class Processor:
         try:
             # The zone frees the note's strings, so memory does not grow with the run.
             with self._nlp.memory_zone():
-                doc = self._nlp(note.text)
+                doc = self._nlp.make_doc(note.text)
+                doc._.context = note.context
+                doc = self._nlp(doc)
                 return self._collect(note, doc._.redacted, doc._.replacements, doc._.icd_codes)
+        except ContextError as error:
+            return Failure(note.where, str(error).removesuffix("."))
         except Exception as error:
             # The message is left out because another library's may quote the note.
             return Failure(note.where, f"the pipeline failed with {type(error).__name__}")

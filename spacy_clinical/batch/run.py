@@ -12,12 +12,13 @@ from typing import Any, TextIO
 
 from tqdm import tqdm
 
+from .columns import Columns
 from .errors import Failure, RunError
 from .formats import Format, as_json_line, as_text, format_of, printable
 from .output import open_output
 from .readers import Note, count_records, read_inputs
-from .results import Processed, Processor, Task
-from .sources import Source, find_sources, refuse_to_overwrite
+from .results import Options, Processed, Processor, Task
+from .sources import Source, find_sources, is_among, refuse_to_overwrite
 
 _FILE_WIDTH = 120
 
@@ -30,7 +31,8 @@ class Job:
     format: Format | None
     details: Path | None
     model: str
-    policy: str | None
+    options: Options
+    columns: Columns
 
 
 def report(message: str) -> None:
@@ -39,6 +41,12 @@ def report(message: str) -> None:
 
 
 def _check_outputs(job: Job, sources: list[Source]) -> None:
+    # The key and the known identifiers must neither be lost nor come out as a note.
+    private = [Source(path, "") for path in (job.options.key_file, job.options.settings) if path]
+    for file in private:
+        if is_among(sources, file.path):
+            raise RunError(f"{file} is among the notes. Keep keys and settings out of the input.")
+    sources = [*sources, *private]
     refuse_to_overwrite(sources, job.output)
     if job.details:
         refuse_to_overwrite(sources, job.details)
@@ -75,7 +83,7 @@ def _process(job: Job, records: Iterator[Note | Failure]) -> Iterator[Processed 
         if isinstance(record, Failure):
             yield record
         else:
-            processor = processor or Processor(job.task, job.model, job.policy)
+            processor = processor or Processor(job.task, job.model, job.options)
             yield processor(record)
 
 
@@ -85,11 +93,13 @@ def run_job(job: Job) -> int:
     _check_outputs(job, sources)
     if any(source.path is None for source in sources) and sys.stdin.isatty():
         report("Reading from the keyboard. End the note with Ctrl-D.")
+    if job.options.policy == "surrogate" and not job.columns.patient:
+        report("With no --patient-column, all notes count as one patient's and share one date shift.")
     done = failed = 0
     with ExitStack() as stack:
         stream = stack.enter_context(open_output(job.output)) if job.output else _standard_output()
         details = stack.enter_context(open_output(job.details, private=True)) if job.details else None
-        records = read_inputs(sources)
+        records = read_inputs(sources, job.columns)
         ahead = list(islice(records, 2))
         is_single = len(ahead) < 2
         write = _writer(job, stream, is_single=is_single)

@@ -56,8 +56,12 @@ def _identity(file: Path | int) -> tuple[int, int] | None:
     return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
 
 
-def refuse_to_overwrite(sources: Sequence[Source], output: Path | None) -> None:
+def is_among(sources: Sequence[Source], file: Path | None) -> bool:
     """None is standard output. The files themselves are compared, so a link or a redirection is caught too."""
-    target = _identity(output or 1)
-    if target and any(_identity(source.path or 0) == target for source in sources):
+    target = _identity(file or 1)
+    return bool(target) and any(_identity(source.path or 0) == target for source in sources)
+
+
+def refuse_to_overwrite(sources: Sequence[Source], output: Path | None) -> None:
+    if is_among(sources, output):
         raise RunError(f"{output or 'Standard output'} is also an input, and an input is never overwritten.")

@@ -1,14 +1,15 @@
 """The `spacy-clinical` command."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from .. import __version__
+from ..batch.columns import Columns
 from ..batch.errors import RunError
 from ..batch.formats import Format
-from ..batch.results import DEFAULT_MODEL, Task
+from ..batch.results import DEFAULT_MODEL, Options, Task
 from ..batch.run import Job, report, run_job
 
 # Typer's own tracebacks can show local variables, and so notes.
@@ -37,6 +38,14 @@ def main(
     """De-identify and code clinical notes, offline. No tool guarantees HIPAA compliance, and codes are suggestions."""
 
 
+def _finding(text: str) -> Any:
+    return typer.Option(help=text, rich_help_panel="Finding identifiers")
+
+
+def _replacing(text: str) -> Any:
+    return typer.Option(help=text, rich_help_panel="Replacing them")
+
+
 def _command(
     context: typer.Context,
     inputs: Annotated[
@@ -52,12 +61,43 @@ def _command(
     details: Annotated[
         Path | None, typer.Option(help="Also write each replacement's label, score and offsets to this JSONL file.")
     ] = None,
-    policy: Annotated[str | None, typer.Option(help="What replaces an identifier: tags.")] = None,
     model: Annotated[str, typer.Option(help="The name or folder of a spaCy pipeline.")] = DEFAULT_MODEL,
+    profile: Annotated[str | None, _finding("accurate (the default), or fast, which misses more.")] = None,
+    sensitivity: Annotated[
+        float | None, _finding("Between 0 and 1. Higher removes more identifiers, and more other words.")
+    ] = None,
+    settings: Annotated[
+        Path | None, _finding("A TOML file of known identifiers, allowed words, patterns and labels to replace.")
+    ] = None,
+    known_column: Annotated[
+        list[str] | None, _finding("A JSONL field whose value must go, such as a name. It can be repeated.")
+    ] = None,
+    policy: Annotated[
+        str | None,
+        _replacing(
+            "tags (the default), numbered, mask, safe-harbor or surrogate. The shifted dates of surrogate do not "
+            "meet Safe Harbor."
+        ),
+    ] = None,
+    key_file: Annotated[
+        Path | None, _replacing("The surrogates' secret key. Default: the variable SPACY_CLINICAL_KEY.")
+    ] = None,
+    as_of: Annotated[
+        str | None, _replacing("The day, as 2024-03-31, on which no date may reveal an age over 89. Default: today.")
+    ] = None,
+    patient_column: Annotated[
+        str | None, _replacing("The JSONL field of the patient's id. Each patient has surrogates of their own.")
+    ] = None,
+    date_column: Annotated[str | None, _replacing("The JSONL field of the note's date.")] = None,
+    birth_date_column: Annotated[str | None, _replacing("The JSONL field of the patient's birth date.")] = None,
 ) -> None:
     output = None if output == Path("-") else output
+    options = Options(profile, sensitivity, settings, policy, key_file, as_of)
+    columns = Columns(patient_column, date_column, birth_date_column, known_column or ())
     try:
-        failed = run_job(Job(Task(context.command.name or ""), inputs, output, format, details, model, policy))
+        failed = run_job(
+            Job(Task(context.command.name or ""), inputs, output, format, details, model, options, columns)
+        )
     except BrokenPipeError:
         # Typer ends quietly when a reader such as `head` has had enough.
         raise
