@@ -23,6 +23,11 @@ def nlp():
 
 
 @pytest.fixture(scope="session")
+def fast():
+    return spacy.load("en_clinical_icd_deid", exclude=["icd_coder"], config={"components.deid_tagger.profile": "fast"})
+
+
+@pytest.fixture(scope="session")
 def note():
     return (ROOT / "examples/fictional-note.txt").read_text(encoding="utf-8")
 
@@ -62,8 +67,9 @@ def corpus():
 def checkout(tmp_path):
     """A copy of the project as a fresh clone has it, with no outside corpus."""
     folder = tmp_path / "checkout"
-    for name in ("spacy_clinical", "en_clinical_icd_deid", "configs", "benchmarks", "assets/notes", "assets/phrasings"):
+    for name in ("spacy_clinical", "en_clinical_icd_deid", "configs", "benchmarks"):
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(ROOT / "assets", folder / "assets", ignore=shutil.ignore_patterns("corpora"))
     for name in ("setup.py", "pyproject.toml", "project.yml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, folder)
     return folder

@@ -185,3 +185,57 @@ def test_help_does_not_import_spacy():
     imports = subprocess.run([sys.executable, "-X", "importtime", *COMMAND[1:], "run", "--help"], capture_output=True)
     assert b"INPUT" in imports.stdout
     assert not {b"spacy", b"torch"} & set(imports.stderr.split())
+
+
+@pytest.fixture
+def real_cli(monkeypatch, tmp_path):
+    """Loads the pipeline with the settings that the command asks for."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("SPACY_CLINICAL_KEY", raising=False)
+    rows = [
+        {"text": "Mr. Ito started Lasix on 3/4/2021.", "Who": patient, "name": name}
+        for patient, name in [("p1", "LASIX"), ("p1", "NULL"), ("p2", None)]
+    ]
+    (tmp_path / "notes.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    (tmp_path / "site$1.key").write_text("a key for the tests alone")
+    return lambda *arguments: CliRunner().invoke(app, ["redact", *arguments], catch_exceptions=False)
+
+
+def test_surrogates_follow_the_patient_column_and_known_columns_go(real_cli):
+    flags = "--policy surrogate --key-file site$1.key --patient-column who --known-column name --profile fast"
+    result = real_cli("notes.jsonl", *flags.split())
+    first, second, third = (record["text"].split() for record in records(result.stdout))
+    assert [words[3] == "Lasix" for words in (first, second, third)] == [False, True, True]
+    assert first[1::4] == second[1::4] != third[1::4]
+    assert not {"Ito", "3/4/2021."} & {*first, *third}
+    assert "tests alone" not in result.output
+
+
+def test_safe_harbor_as_of_a_day_with_a_settings_file(real_cli, tmp_path):
+    (tmp_path / "site.toml").write_text('known = ["Lasix"]')
+    flags = "--policy safe-harbor --as-of 2112-01-01 --settings site.toml --sensitivity 0.9"
+    texts = {record["text"] for record in records(real_cli("notes.jsonl", *flags.split()).stdout)}
+    assert texts == {"Mr. [PATIENT] started [PATIENT] on [90 or older]."}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("notes.jsonl --policy surrogate", "key is missing"),
+        ("notes.jsonl --profile quick", "Choose from: accurate, fast"),
+        ("notes.jsonl --as-of 3/4/21", "as_of must be a date"),
+        ("notes.jsonl --known-column nmae", 'line 1: it has no "nmae" field'),
+        ("notes.jsonl --date-column who", "must be a date"),
+        ("site$1.key --known-column name", "a text file has no columns"),
+        (". --key-file site$1.key", "is among the notes"),
+        ("notes.jsonl --key-file site$1.key --format text -o site$1.key", "never overwritten"),
+    ],
+)
+def test_bad_settings_give_no_output(real_cli, arguments, message):
+    result = real_cli(*arguments.split())
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert message in result.stderr
+
+
+def test_help_says_that_shifted_dates_are_not_safe_harbor(real_cli):
+    assert "do not meet Safe Harbor" in " ".join(real_cli("--help").stdout.replace("│", " ").split())

@@ -10,9 +10,11 @@ import regex
 from ...text.case import match_case
 from ...text.tokenizer import essence, plain
 from .key import Key
+from .numbers import ordinal_suffix
 from .words import NAME_WORD, STATE_OF, STATES, kind_of_name, stand_ins
 
 _PART = regex.compile(rf"{NAME_WORD.pattern}|\p{{N}}+")
+_ORDINAL = re.compile(r"([0-9]+)(st|nd|rd|th)\b", re.IGNORECASE)
 _NAME_SUFFIXES = frozenset("jr sr ii iii iv".split())
 # Words that say what kind of place it is, and not which.
 _GENERIC = frozenset(
@@ -94,8 +96,9 @@ class StandIns:
         return self._by_word(text, swap, _GENERIC)
 
     def street(self, text: str) -> str:
-        kept = _GENERIC | {"n", "e", "w", "ne", "nw", "se", "sw", "th", "nd", "p", "o"}
-        return self._by_word(text, lambda word: self._listed("streets", word, text), kept)
+        kept = _GENERIC | {"n", "e", "w", "ne", "nw", "se", "sw", "th", "nd", "fl", "p", "o"}
+        new = self._by_word(text, lambda word: self._listed("streets", word, text), kept)
+        return _ORDINAL.sub(lambda match: match[1] + match_case(ordinal_suffix(int(match[1]) % 100), match[2]), new)
 
     def state(self, text: str) -> str:
         old = STATE_OF.get(essence(text))

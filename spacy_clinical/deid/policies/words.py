@@ -21,7 +21,13 @@ _STATES = (
 )
 # Each state's code and name.
 STATES = [(state[:2], state[3:]) for state in _STATES.split("|")]
+_SHORT_STATES = (
+    "AL ala|AZ ariz|AR ark|CA calif|CO colo|CT conn|DE del|FL fla|IL ill|IN ind|KS kan|KS kans|MA mass|MI mich|"
+    "MN minn|MS miss|MT mont|NE neb|NV nev|OK okla|OR ore|PA penn|TN tenn|TX tex|WA wash|WV wva|WI wis|WY wyo"
+)
+# By the essence of each way to write it.
 STATE_OF = {essence(form): state for state in STATES for form in state}
+STATE_OF |= {short[3:]: STATE_OF[short[:2].lower()] for short in _SHORT_STATES.split("|")}
 
 
 @cache

@@ -22,7 +22,7 @@ _WORDS = {
     **{"sept": ("month", 9), "autumn": ("season", 3), "tues": ("weekday", 1), "weds": ("weekday", 2)},
     **{"thur": ("weekday", 3), "thurs": ("weekday", 3)},
 }
-_FILLERS = frozenset("the of in early mid late day".split())
+_FILLERS = frozenset("the of in early mid late last this next day morning evening night".split())
 _PART = re.compile(
     r"(?:twenty|thirty)[\s-]+[a-z]+|[0-9]{1,2}(?:st|nd|rd|th)\b|[0-9]+|[^\W0-9_]+", re.IGNORECASE | re.UNICODE
 )
@@ -100,10 +100,12 @@ class WrittenDate:
             # With no single digit to show it: words and 11/12 go unpadded, and 11/12/2020 is padded.
             is_full = len(numbers) == 2 and self.get("year") is not None
             pads = is_full or any(number[0] == "0" for number in numbers) or not re.search(r"[\s/]", self.text)
+        # May is its own abbreviation, and only its surroundings show which was meant.
+        is_terse = bool(re.search(r"[\d/-]may|may[\d./-]|\b(?:mon|tue|wed|thu|fri|sat|sun)\b", self.text.lower()))
         text = self.text
         for part in reversed(self.parts):
             old = text[part.start : part.end]
-            text = text[: part.start] + _spell(part.field, old, day, pads or old[0] == "0") + text[part.end :]
+            text = text[: part.start] + _spell(part.field, old, day, pads or old[0] == "0", is_terse) + text[part.end :]
         return text
 
 
@@ -115,7 +117,7 @@ def _valid_day(year: int, month: int, day: int) -> date:
         return date(year, month, day - 1)
 
 
-def _spell(field: str, old: str, day: date, pads: bool) -> str:
+def _spell(field: str, old: str, day: date, pads: bool, is_terse: bool) -> str:
     if field == "year":
         return str(day.year)[-len(old) :]
     if old.isdigit():
@@ -129,7 +131,7 @@ def _spell(field: str, old: str, day: date, pads: bool) -> str:
         "season": _SEASONS[day.month % 12 // 3],
     }[field]
     is_short = field in ("month", "weekday") and old.lower() not in (*_MONTHS, *_WEEKDAYS)
-    return match_case(new[:3] if is_short else new, old)
+    return match_case(new[:3] if is_short or (is_terse and old.lower() == "may") else new, old)
 
 
 def _parts(text: str) -> list[_Part] | None:

@@ -81,8 +81,8 @@ class KnownNames:
             elif word in self._glued and not is_familiar(word):
                 yield _Hit(index, index, word, self._glued[word], True)
             elif near := slips(word):
-                # Short words are all one slip from each other.
-                is_firm = not is_familiar(word) and (is_plausible or len(word) > 4)
+                # Short words are all one slip from each other, and our list of familiar ones is far from whole.
+                is_firm = not is_familiar(word) and (is_plausible or len(word) > (6 if written.islower() else 4))
                 if is_firm or is_plausible or not is_familiar(word):
                     yield _Hit(index, index, near[0], self._owners[near[0]], is_firm)
 
