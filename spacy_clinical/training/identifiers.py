@@ -55,8 +55,9 @@ class IdentifierSource:
         gazetteers: dict[str, list[str]],
         rng: Random,
         names: Iterable[dict[str, list[str]]] = (),
+        terms: dict[str, list[str]] | None = None,
     ) -> None:
-        """names: the given and family names of each origin."""
+        """names: the given and family names of each origin. terms: more identifiers, by label."""
         self._rng = rng
         self._lists = gazetteers
         self._faker = Faker("en_US", use_weighting=False)
@@ -69,7 +70,7 @@ class IdentifierSource:
             self._world_names["surnames"].append(origin["family"])
         common = [*gazetteers["first_names"][:3000], *self._world_names["first_names"][0]]
         self._first_names = {name.lower() for name in common}
-        self._seen: dict[str, list[str]] = defaultdict(list)
+        self._seen = defaultdict(list, {label: list(values) for label, values in (terms or {}).items()})
         for note in notes:
             for text, label in note.segments:
                 if label:

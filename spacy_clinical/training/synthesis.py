@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from random import Random
 
@@ -17,6 +18,7 @@ from ..corpora.names import read_names
 from ..corpora.notes import LabelledNote, Segment, read_notes
 from ..corpora.optional import is_present
 from ..corpora.phrasings import read_phrasings
+from ..corpora.terms import read_terms
 from ..icd.terminology import Icd10Cm
 from ..text.case import match_case
 from ..text.spans import UNSURE
@@ -40,23 +42,25 @@ class Synthesiser:
         seed: int,
         *,
         names: Path | None = None,
+        terms: Path | None = None,
         open_text: Iterable[tuple[list[LabelledNote], float]] = (),
     ) -> None:
         """open_text: more notes, in groups, with the share of each group that an epoch draws."""
         self._groups = [(notes, 1.0), *open_text]
         self._rng = Random(seed)
         origins = read_names(names, "train").values() if names else ()
-        self._identifiers = IdentifierSource(notes, read_gazetteers(corpora), self._rng, origins)
-        self._counts = Counter(word.lower() for note in notes for word in re.findall(_LONG_WORD, note.text))
+        self._terms = read_terms(terms) if terms else {}
+        self._identifiers = IdentifierSource(notes, read_gazetteers(corpora), self._rng, origins, self._terms)
+        self._counts = Counter(word.lower() for note in notes for word in re.findall(r"[A-Za-z]+", note.text))
         terminology = Icd10Cm()
         # Chapters V to Z name places and jobs.
         codes = [code for code in terminology.descriptions if code < "S"]
-        terms = {synonym.term for code in codes for synonym in terminology.synonyms(code)}
-        terms |= {terminology.descriptions[code] for code in codes}
+        phrases = {synonym.term for code in codes for synonym in terminology.synonyms(code)}
+        phrases |= {terminology.descriptions[code] for code in codes}
         self._diagnoses = sorted(
-            {term.removesuffix(" NOS") for term in terms if re.fullmatch(r"[A-Za-z' -]{8,32}", term)}
+            {term.removesuffix(" NOS") for term in phrases if re.fullmatch(r"[A-Za-z' -]{8,32}", term)}
         )
-        words = sorted({word for term in terms for word in re.findall(r"\b[a-z]{8,}\b", term)})
+        words = sorted({word for term in phrases for word in re.findall(r"\b[a-z]{8,}\b", term)})
         self._lexicons = [lexicon for lexicon in (words, read_drug_names(corpora)) if lexicon]
 
     def epoch(self) -> list[LabelledNote]:
@@ -84,14 +88,22 @@ class Synthesiser:
         def rare_word(word: str) -> str:
             return match_case(rng.choice(rng.choice(self._lexicons)), word) if self._counts[word.lower()] < 4 else word
 
+        def listed(kind: str, word: str) -> str:
+            return rng.choice(self._terms.get(kind) or [word]) if self._counts[word.lower()] < 6 else word
+
+        def with_phrase(sign: str) -> str:
+            kind = rng.choice(["diagnosis", "eponym", "eponym", "product", "drug"])
+            return sign + rng.choice(self._terms.get(kind) or self._diagnoses) + sign
+
         def last_digit(number: str) -> str:
             return number[:-1] + str(rng.randrange(10))
 
+        segments = edit_outside(segments, r"\b[A-Z][a-z]{4,}\b(?! [a-z]{4}|')", partial(listed, "drug"), 0.3, rng)
+        if any(re.search("[a-z]", text) for text, _ in segments):
+            segments = edit_outside(segments, r"\b[A-Z]{2,6}\b", partial(listed, "abbreviation"), 0.3, rng)
         segments = edit_outside(segments, _LONG_WORD, rare_word, 0.2, rng)
         segments = edit_outside(segments, r"(?<![\w/])\d{2,}(?![\w/])|(?<=\d\.)\d\b", last_digit, 0.5, rng)
-        return edit_outside(
-            segments, r"(?<=[a-z]{4})[,.] (?=\w)", lambda s: s + rng.choice(self._diagnoses) + s, 0.03, rng
-        )
+        return edit_outside(segments, r"(?<=[A-Za-z]{4})[,.] (?=\w)", with_phrase, 0.06, rng)
 
     def excerpts(self, *, tokens: int) -> list[LabelledNote]:
         """An epoch cut into shuffled excerpts of at most about `tokens`, so that a batch mixes many notes."""
@@ -123,13 +135,14 @@ def make_excerpt_reader(
     tokens: int = 110,
     seed: int = 0,
     names: Path | None = None,
+    terms: Path | None = None,
     open_text: Path | None = None,
     shares: dict[str, float] | None = None,
 ) -> Corpus:
     """For the tagger: an endless stream of excerpts of new versions of the notes, for `max_epochs = -1`.
 
     corpora: the folder of optional outside corpora.
-    names: a file of names by origin.
+    names, terms: files of names by origin, and of look-alikes and organisations.
     open_text, shares: a folder of optional notes, and for each file's stem the share of it that a pass draws.
     """
 
@@ -137,7 +150,8 @@ def make_excerpt_reader(
         files = {Path(open_text, f"{stem}.txt"): share for stem, share in (shares or {}).items()} if open_text else {}
         groups = [(read_notes(file), share) for file, share in files.items() if share and is_present(file)]
         notes = read_notes(Path(path), split)
-        synthesiser = Synthesiser(notes, Path(corpora), seed, names=Path(names) if names else None, open_text=groups)
+        lists = {name: Path(file) for name, file in (("names", names), ("terms", terms)) if file}
+        synthesiser = Synthesiser(notes, Path(corpora), seed, open_text=groups, **lists)
         while True:
             yield from (note.to_example(nlp) for note in synthesiser.excerpts(tokens=tokens))
 
