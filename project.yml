@@ -67,7 +67,8 @@ assets:
   - dest: "assets/corpora/mts-dialog/MTS-Dialog-TestSet-2-MEDIQA-Sum-2023.csv"
     url: "${vars.corpora}/mts-dialog/MTS-Dialog-TestSet-2-MEDIQA-Sum-2023.csv"
     extra: true
-  - {dest: "assets/corpora/primock57/notes", url: "${vars.corpora}/primock57/notes", extra: true}
+  # `spacy project assets` cannot copy a folder.
+  - {dest: "assets/corpora/primock57/notes", description: "The folder notes of github.com/babylonhealth/primock57", extra: true}
   - {dest: "assets/corpora/cardioccc-en/all_dev.json.gz", url: "${vars.corpora}/cardioccc-en/all_dev.json.gz", extra: true}
   - dest: "assets/corpora/uner-english-ewt/en_ewt-ud-train.iob2.gz"
     url: "${vars.corpora}/uner-english-ewt/en_ewt-ud-train.iob2.gz"

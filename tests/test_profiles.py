@@ -1,0 +1,114 @@
+"""The two profiles in one tagger: training, calibration and the stored formats."""
+
+import numpy
+import pytest
+import spacy
+import srsly
+from hypothesis import given
+from hypothesis import strategies as st
+from spacy.util import load_config
+from test_training import EXPECTED, found, make_examples, train
+from thinc.api import Adam
+
+from spacy_clinical.deid.calibration import calibrated, fit_calibration
+from spacy_clinical.deid.windows import TokenizedNote
+
+FAST = {"@architectures": "spacy_clinical.FastTagger.v1", "buckets": 512, "width": 32, "hidden_width": 16}
+
+
+def load(folder, profile):
+    return spacy.load(folder, config={"components.deid_tagger.profile": profile})
+
+
+@pytest.fixture(scope="module")
+def config(tiny_encoder):
+    return {"model": {"contextual": {"name": tiny_encoder}}}
+
+
+@pytest.fixture(scope="module")
+def accurate(config, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("accurate")
+    train("deid_tagger", config, 30).to_disk(folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def both(config, accurate, tmp_path_factory):
+    nlp = spacy.blank("en")
+    tagger = nlp.add_pipe("deid_tagger", config={**config, "profile": "fast", "fast_model": FAST})
+    examples, optimizer = make_examples(nlp), Adam(0.01)
+    tagger.initialize(lambda: examples, start_from=accurate)
+    for _ in range(80):
+        nlp.update(examples, sgd=optimizer)
+    folder = tmp_path_factory.mktemp("both")
+    nlp.to_disk(folder)
+    return folder
+
+
+@pytest.mark.parametrize("profile", ["accurate", "fast"])
+def test_one_save_holds_both_profiles(both, profile):
+    nlp = load(both, profile)
+    copy = spacy.util.load_model_from_config(nlp.config).from_bytes(nlp.to_bytes())
+    assert found(nlp) == found(copy) == EXPECTED
+
+
+def test_training_the_fast_profile_leaves_the_accurate_one(accurate, both):
+    assert (both / "deid_tagger/model").read_bytes() == (accurate / "deid_tagger/model").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("profile", "message"), [("fast", "no fast profile"), ("quick", "Choose from: accurate, fast")]
+)
+def test_a_profile_that_is_not_there_is_refused(accurate, profile, message):
+    with pytest.raises(ValueError, match=message):
+        load(accurate, profile)
+
+
+def test_a_tagger_of_format_1_opens_with_the_same_scores(accurate, tmp_path):
+    nlp = spacy.load(accurate)
+    nlp.add_pipe("redactor")
+    nlp.to_disk(tmp_path)
+    config = load_config(tmp_path / "config.cfg")
+    added = {"deid_tagger": ("profile", "fast_model", "settings"), "redactor": ("key_file", "as_of")}
+    for component, settings in added.items():
+        for setting in settings:
+            del config["components"][component][setting]
+    config.to_disk(tmp_path / "config.cfg")
+    labels = nlp.get_pipe("deid_tagger").labels
+    srsly.write_json(tmp_path / "deid_tagger/cfg", {"format_version": 1, "labels": labels})
+
+    old, text = spacy.load(tmp_path), "Zebulon sees Quillfeather"
+    assert old(text)._.replacements == nlp(text)._.replacements != []
+    assert old.get_pipe("deid_tagger").cfg == {"format_version": 2, "labels": [*labels], "profiles": {"accurate": {}}}
+
+
+def test_calibration_mends_a_network_that_is_too_sure():
+    rng = numpy.random.default_rng(0)
+    odds = rng.normal(-1, 2, 20_000)
+    truth = rng.random(len(odds)) < 1 / (1 + numpy.exp(-odds))
+    said = 1 / (1 + numpy.exp(-(2 * odds + 1)))
+    assert fit_calibration(numpy.column_stack([1 - said, said]), truth) == pytest.approx([0.5, -0.5], abs=0.05)
+
+
+@given(st.lists(st.lists(st.floats(0, 1), min_size=3, max_size=3).filter(any), min_size=1), st.floats(0.1, 2))
+def test_calibrated_chances_sum_to_one_and_keep_their_order(rows, slope):
+    chances = numpy.array(rows) / numpy.sum(rows, axis=1, keepdims=True)
+    new = calibrated(chances, slope, 0.3)
+    assert new.sum(axis=1) == pytest.approx(1)
+    assert (numpy.diff(new[chances[:, 0].argsort(), 0]) > -1e-9).all()
+
+
+@pytest.mark.parametrize("profile", ["nlp", "fast"])
+def test_a_higher_sensitivity_only_removes_more(profile, request, note):
+    tagger, tokenized = request.getfixturevalue(profile).get_pipe("deid_tagger"), TokenizedNote(note)
+    (chances,) = tagger.tag_chances([tokenized])
+    low, default, high = (
+        {
+            index
+            for each in tagger.identify(tokenized, chances, level)
+            for index in range(*each[:2])
+            if note[index].isalnum()
+        }
+        for level in (0.3, tagger.sensitivity, 0.9999)
+    )
+    assert low <= default < high
