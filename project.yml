@@ -7,7 +7,7 @@ vars:
   notes: "assets/notes"
   phrasings: "assets/phrasings"
   encoder: "sentence-transformers/all-MiniLM-L6-v2"
-  deid_steps: 15000
+  deid_steps: 12500
   fast_steps: 12000
   # The pipeline that labels the open text.
   teacher: "en_clinical_icd_deid"

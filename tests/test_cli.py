@@ -225,7 +225,8 @@ def test_safe_harbor_as_of_a_day_with_a_settings_file(real_cli, tmp_path):
         ("notes.jsonl --profile quick", "Choose from: accurate, fast"),
         ("notes.jsonl --as-of 3/4/21", "as_of must be a date"),
         ("notes.jsonl --known-column nmae", 'line 1: it has no "nmae" field'),
-        ("notes.jsonl --date-column who", "must be a date"),
+        ("notes.jsonl --date-column who", 'its "who" must be a date'),
+        ("notes.jsonl --key-file secret", "does not take the key"),
         ("site$1.key --known-column name", "a text file has no columns"),
         (". --key-file site$1.key", "is among the notes"),
         ("notes.jsonl --key-file site$1.key --format text -o site$1.key", "never overwritten"),
@@ -235,6 +236,12 @@ def test_bad_settings_give_no_output(real_cli, arguments, message):
     result = real_cli(*arguments.split())
     assert (result.exit_code, result.stdout) == (2, "")
     assert message in result.stderr
+
+
+def test_a_record_with_no_patient_id_fails(real_cli):
+    result = real_cli("notes.jsonl", "--patient-column", "name", "--profile", "fast")
+    assert (result.exit_code, len(records(result.stdout))) == (1, 1)
+    assert 'line 2: its "name" names no patient' in result.stderr
 
 
 def test_help_says_that_shifted_dates_are_not_safe_harbor(real_cli):

@@ -8,9 +8,10 @@ import spacy
 from hypothesis import given
 from hypothesis import strategies as st
 from marked import POLICIES, make_doc, redact, redactor
-from spacy.tokens import DocBin, Span
+from spacy.tokens import Doc, DocBin, Span
 
 from spacy_clinical.deid.labels import I2B2_LABELS
+from spacy_clinical.text.extensions import context_of, register_extensions
 from spacy_clinical.text.spans import get_identifiers
 from spacy_clinical.text.tokenizer import essence
 
@@ -107,6 +108,7 @@ def test_mask_keeps_the_length_and_the_lines():
         ("Smith|John A. Smith|SMITH, JOHN|john|J. Smith|JS|Jóhn", [1] * 7),
         ("John Smith|Mary Smith|Mary|John|Ann", [1, 2, 2, 1, 3]),
         ("Mary|John Smith|Mary Jones|Jones", [1, 2, 1, 1]),
+        ("Maria del Carmen Garcia de Lopez|Maria|Lopez", [1, 1, 1]),
         ("Maria Diaz|Mario Diaz", [1, 2]),
     ],
 )
@@ -158,12 +160,38 @@ def test_safe_harbor_removes_every_other_label(label):
         ("DOB: ⟦DATE|3/4/24⟧, ⟦AGE|2⟧ yo", {}, True),
         ("DOB: ⟦DATE|3/4/24⟧, ⟦AGE|102⟧ yo, great-grandson ⟦AGE|2⟧", {}, False),
         ("⟦DATE|3/4/24⟧, ⟦AGE|102⟧ yo", {}, False),
+        ("DOB: ⟦DATE|3/4/24⟧, great-grandson is ⟦AGE|2⟧", {}, False),
+        ("DOB: ⟦DATE|3/4/24⟧, a ⟦AGE|27⟧-month-old", {}, True),
+        ("Name DOB Unit\nRoe ⟦DATE|3/4/24⟧", {}, False),
         ("DOB: ⟦DATE|3/4/24⟧", {"birth_date": "2024-03-04"}, True),
         ("⟦DATE|3/4/24⟧", {"birth_date": date(1924, 3, 4)}, False),
     ],
 )
 def test_safe_harbor_doubts_the_century_of_a_birth(marked, context, year_stays):
     assert ("2024" in redact("safe-harbor", marked, **context)) == year_stays
+
+
+def test_safe_harbor_takes_a_far_future_for_the_century_before():
+    assert redact("safe-harbor", "⟦DATE|3/4/28⟧ ⟦DATE|3/4/27⟧") == "[DATE] 2027"
+
+
+@pytest.mark.parametrize("policy", ["safe-harbor", "surrogate"])
+def test_hours_and_days_of_age_are_not_years(policy):
+    assert redact(policy, "⟦AGE|96⟧-hour-old, ⟦AGE|100⟧ days of life") == "96-hour-old, 100 days of life"
+
+
+def test_a_programs_own_context_extension_is_left_alone():
+    nlp = redactor("tags")
+    doc = make_doc(nlp, "⟦PATIENT|Zelda⟧ fell")
+    Doc.set_extension("context", default="inpatient", force=True)
+    try:
+        doc._.context = "outpatient"
+        assert nlp(doc)._.redacted == "[PATIENT] fell"
+        doc._.context = {"ward": 4, "known": ["Zelda"]}
+        assert context_of(doc) == {"known": ["Zelda"]}
+    finally:
+        Doc.remove_extension("context")
+        register_extensions()
 
 
 @given(st.dates(date(1900, 1, 1), date(1960, 1, 1)), st.sampled_from(["2026-06-15", "2031-01-01"]))

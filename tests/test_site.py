@@ -21,7 +21,7 @@ allow = ["Okafor", "Tolliver Brandt"]
 ORGANIZATION = ["night owl"]
 
 [patterns]
-IDNUM = ['\bstudy arm (?P<id>\w+)', 'zq-\d-\d']
+IDNUM = ['\bstudy arm (?P<id>\w+)|blue box', 'zq-\d-\d']
 """
 
 
@@ -39,6 +39,8 @@ def matched(known, text):
         ("VANTERPOOL^INES^M", "Ine\u0301s M. Van\u200bterpool|Vanter-\npool|Vant\nerpool|VanterPool"),
         ("Catherine O'Brien-Sørensen", "Kathryn|OBrien|O\u2019Brien|Sorensen"),
         ("Will Long", "will long|LONG, WILL"),
+        (["Will", "Long"], "will long|LONG, WILL"),
+        ("1950-03-04 00:00:00", "3/4/1950|03-04-50|March 4th, 1950|4 MAR 1950|19500304|04.03.1950"),
         ("Christopher Null", "christopher null"),
         ("李娜", "李娜"),
         ("MR-00482917", "mr00482917|482917|00482917|MR 004 829 17|MR-00489217"),
@@ -60,6 +62,15 @@ def test_a_known_identifier_in_other_forms(known, forms):
         ("Baby Girl Okafor", "The baby girl fed well.", []),
         ("Okafor, Unknown", "Cause unknown.", []),
         ({"HOSPITAL": "Good Hope Clinic"}, "Good effort in clinic.", []),
+        (
+            "Will Long",
+            "Long reports pain. Mr. Long, long c/o pain. Name: Will. Long walk. Nurse will call.",
+            ["Long", "Long", "long", "Will"],
+        ),
+        ("Jo Blank", "Blank was seen. Form left blank.", ["Blank"]),
+        ("Tia Okafor", "Had a TIA once. TIA OKAFOR fell.", ["TIA OKAFOR"]),
+        ("03/04/2024", "Checked 03/05/2024 and 3/4/2023, 3/4 tab.", []),
+        ("1208072", "BP 120/80, 76", []),
         ("48291", "Platelets 48290, CK 148291.", []),
     ],
 )
@@ -68,10 +79,11 @@ def test_ordinary_words_and_other_numbers_stay(known, text, found):
 
 
 @pytest.mark.parametrize(
-    "value", [None, float("nan"), "", " ", "NULL", "Unknown", "UNKNOWN, UNKNOWN", "n/a", "-", 0, "000-00-0000", "None"]
+    "value",
+    [None, float("nan"), "", " ", "NULL", "Unknown", "UNKNOWN, UNKNOWN", "n/a", "-", -1, 0, "000-00-0000", "None"],
 )
 def test_a_placeholder_is_ignored(value):
-    assert matched([value], "Unknown cause, NULL result, None, N/A, nan, 0 - 000-00-0000") == []
+    assert matched([value], "Unknown cause, NULL result, None, N/A, nan, 1, 0 - 000-00-0000") == []
 
 
 @given(st.from_regex(r"[bdfgkptz][aeiou]{2}[qxz][a-z]{4,6}", fullmatch=True), st.data())
@@ -126,6 +138,8 @@ def site(settings):
         ("Mr. Ito, 58, seen 3/4/2024.", "Mr. [PATIENT], 58, seen 3/4/2024."),
         ("Spoke with Tolliver Brandt today.", "Spoke with Tolliver Brandt today."),
         ("His wife Mary Okafor saw Dr. Okafor.", "His wife [PATIENT] saw Dr. [DOCTOR]."),
+        ("Patient: Okafor. Her daughter Okafor called.", "Patient: [PATIENT]. Her daughter [PATIENT] called."),
+        ("Given the blue box.", "Given the [IDNUM]."),
         ("She is a Night Owl in study arm blue.", "She is a [ORGANIZATION] in study arm [IDNUM]."),
         ("Dose ZQ\u20111-\n2 given.", "Dose [IDNUM] given."),
     ],

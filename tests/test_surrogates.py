@@ -29,7 +29,7 @@ def shape(text):
 
 def test_a_stored_key_gives_the_same_surrogates_in_every_release():
     assert (
-        redact("surrogate", SAMPLE, patient="p1") == "Tina Sarkisian of Hartfield, VT, 066-81-3084, seen July 9, 2019"
+        redact("surrogate", SAMPLE, patient="p1") == "Tina Sarkisian of Hartfield, VT, 000-93-5852, seen July 9, 2019"
     )
 
 
@@ -66,6 +66,16 @@ def test_an_id_keeps_its_format_and_changes(patient, value):
     assert recased == new.upper()
 
 
+def test_a_record_number_is_the_same_without_its_zeros_and_prefix():
+    plain, padded, prefixed = surrogates("MEDICALRECORD", "482917", "00482917", "MR-00482917")
+    assert padded == f"00{plain}" == prefixed[3:]
+
+
+def test_the_commonest_given_names_get_given_names():
+    male, female = surrogates("PATIENT", "John", "Maria")
+    assert male in stand_ins()["male"] and female in stand_ins()["female"]
+
+
 def test_a_phone_number_is_the_same_in_any_format():
     plain, *others = surrogates("PHONE", "2085550111", "(208) 555-0111", "+1 208.555.0111", "208-555-0111 ext 12")
     area, exchange, line = plain[:3], plain[3:6], plain[6:]
@@ -78,6 +88,11 @@ def test_a_phone_number_is_the_same_in_any_format():
     [
         ("HOSPITAL", "St. Luke's Medical Center", r"St\. [A-Z][a-z]+'s Medical Center"),
         ("HOSPITAL", "General Hospital", r"(?!General)\w+ \w+"),
+        ("HOSPITAL", "University Hospital 4 West", r"(?!University)\w+ Hospital \d \w+"),
+        ("STREET", "100 Church Street", r"\d{3} (?!Church)\w+ Street"),
+        ("STREET", "12 Court St", r"\d\d (?!Court)\w+ St"),
+        ("STREET", "PO Box 12", r"PO Box \d\d"),
+        ("DOCTOR", "Dr. John Smith's, MD", r"Dr\. \w+ \w+'s, MD"),
         ("HOSPITAL", "UCSF", r"[A-Z]{4}"),
         ("STREET", "2816 Larkspur Drive, Apt 4", r"\d{4} [A-Z][a-z]+ Drive, Apt \d"),
         ("CITY", "SAN ANTONIO", r"[A-Z]+"),
@@ -130,6 +145,21 @@ def test_a_date_with_no_year_takes_the_notes():
     full, short = surrogates("DATE", "2/27/2023", "2/27")
     assert full.startswith(f"{short}/")
     assert surrogates("DATE", "2/27", date="2023-03-01") == [short]
+
+
+@given(PATIENTS)
+def test_a_date_with_no_year_keeps_its_place_over_a_new_year(patient):
+    full, short, _ = surrogates("DATE", "12/30/2023", "12/30", "1/3/2024", patient=patient)
+    assert [int(part) for part in short.split("/")] == [int(part) for part in full.split("/")[:2]]
+
+
+def test_a_weekday_moves_alike_with_and_without_its_date():
+    dated, alone = surrogates("DATE", "Monday, March 4", "Monday")
+    assert dated.startswith(alone)
+
+
+def test_one_doubtful_date_does_not_turn_the_others_round():
+    assert surrogates("DATE", "3/4/2021", "19/06", "21-03-08")[0] == surrogates("DATE", "3/4/2021")[0]
 
 
 def test_a_note_that_puts_the_day_first_is_read_so():

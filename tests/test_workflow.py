@@ -6,7 +6,11 @@ import spacy
 
 
 def test_the_whole_workflow_runs_tiny_with_no_outside_corpus(checkout, tiny_encoder, note):
-    variables = {"notes": "assets/notes/short.txt", "encoder": tiny_encoder, "deid_steps": "4", "icd_steps": "4"}
+    variables = {"notes": "assets/notes/short.txt", "encoder": tiny_encoder}
+    variables |= dict.fromkeys(("deid_steps", "fast_steps", "icd_steps"), "4")
+    # Scoring on these takes a minute, and has tests of its own.
+    (checkout / "assets/names.tsv").write_text("Irish\tgiven\tNiamh\nIrish\tfamily\tKeane\n")
+    (checkout / "assets/held-out/dictations.txt").unlink()
     overrides = [part for name, value in variables.items() for part in (f"--vars.{name}", value)]
     command = [sys.executable, "-m", "spacy", "project", "run", "all", ".", *overrides]
     run = subprocess.run(command, cwd=checkout, capture_output=True, text=True)
@@ -21,6 +25,11 @@ def test_the_whole_workflow_runs_tiny_with_no_outside_corpus(checkout, tiny_enco
     ):
         assert named in run.stdout
     assert list(json.loads((checkout / "metrics/scores.json").read_text())["scores"]) == ["held-out"]
+    profiles = json.loads((checkout / "metrics/deid.json").read_text())
+    assert {name: list(each["scores"]) for name, each in profiles.items()} == dict.fromkeys(
+        ("accurate", "fast"), ["held-out", "one-line"]
+    )
+    assert (checkout / "metrics/sensitivity.png").exists()
     (wheel,) = (checkout / "dist").glob("en_clinical_icd_deid-*.whl")
     assert wheel.stat().st_size < 10_000_000, "it must hold the tiny weights, not the shipped ones"
     trained = spacy.load(checkout / "en_clinical_icd_deid/pipeline")

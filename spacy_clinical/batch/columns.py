@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ..text.context import ContextError, read_context
+from ..text.context import ContextError, read_context, read_day
 
 
 class Columns(NamedTuple):
@@ -26,5 +26,9 @@ class Columns(NamedTuple):
         context = {part: read(name) for part, name in self._asdict().items() if isinstance(name, str)}
         if self.known:
             context["known"] = [read(name) for name in self.known]
-        read_context(context)
+        for part, name in (("date", self.date), ("birth_date", self.birth_date)):
+            read_day(context.get(part), f'its "{name}"')
+        if read_context(context).patient is None and self.patient:
+            # Such notes would all share one date shift.
+            raise ContextError(f'its "{self.patient}" names no patient')
         return context

@@ -32,8 +32,7 @@ class Options(NamedTuple):
     def config(self) -> dict[str, Any]:
         return {
             f"components.{'redactor' if name in _REDACTOR_OPTIONS else 'deid_tagger'}.{name}": (
-                # In a config a dollar sign starts a variable.
-                str(value).replace("$", "$$") if isinstance(value, Path) else value
+                str(value) if isinstance(value, Path) else value
             )
             for name, value in self._asdict().items()
             if value is not None

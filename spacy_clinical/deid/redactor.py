@@ -8,7 +8,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..text.context import read_context, read_day
-from ..text.extensions import PHI, register_extensions
+from ..text.extensions import PHI, context_of, register_extensions
 from ..text.privacy import ReadsNotes, keep_notes_out_of_saves
 from ..text.spans import Identifier, get_identifiers
 from .exemptions import get_exempt
@@ -36,6 +36,9 @@ class Redactor(ReadsNotes):
         keep_notes_out_of_saves()
         self.name = name
         self._policy = _KEYLESS.get(policy) or partial(surrogate, Key(key_file))
+        if key_file and policy in _KEYLESS:
+            # A key that was given in place of its file's name would be saved with the config.
+            Key(key_file)
         self._as_of = read_day(as_of, "as_of")
 
     def refuse_exemptions(self) -> None:
@@ -53,7 +56,7 @@ class Redactor(ReadsNotes):
             self.refuse_exemptions()
         text = doc.text
         mentions = [mention_of(each, text) for each in get_identifiers(doc) if each[:2] not in (exempt or ())]
-        note = Note(text, mentions, read_context(doc._.context), self._as_of or date.today())
+        note = Note(text, mentions, read_context(context_of(doc)), self._as_of or date.today())
         replacements = self._replace(note)
         mixed = _mixed_starts(doc)
         # A span that is also part of something else is never let through on the strength of one label.

@@ -19,7 +19,7 @@ from ..base.pipe import ClinicalPipe, Corpus, Scorer, gold_docs
 from ..base.vocabulary import safe_words
 from ..nn import crf
 from ..text.context import read_context
-from ..text.extensions import PHI
+from ..text.extensions import PHI, context_of
 from ..text.spans import Identifier, get_gold_identifiers, get_identifiers, set_identifiers
 from .calibration import calibrated
 from .exemptions import set_exempt
@@ -165,7 +165,7 @@ class DeidTagger(ClinicalPipe):
         return [found for group in self._groups(docs) for found in self._find_together(group)]
 
     def _find_together(self, docs: list[Doc]) -> list[list[Identifier]]:
-        known = [read_context(doc._.context).known for doc in docs]
+        known = [read_context(context_of(doc)).known for doc in docs]
         labels = {value.label for values in known for value in values}
         require_labels(labels, self.labels, 'The context\'s "known"', quote=False)
         notes = [TokenizedNote(doc.text) for doc in docs]

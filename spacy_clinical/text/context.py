@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 _FIELDS = ("patient", "date", "birth_date", "sex", "setting", "known")
 _PLACEHOLDERS = frozenset(
     "null nil none nan nat na unknown unk undefined missing blank empty tbd pending notavailable notapplicable "
-    "notknown notprovided notgiven notrecorded notonfile unspecified unavailable anonymous redacted".split()
+    "notknown notlisted notprovided notgiven notrecorded notonfile unspecified unavailable anonymous redacted".split()
 )
 
 
@@ -32,7 +32,8 @@ def is_placeholder(text: str) -> bool:
     """What exports put where they have no value: NULL, Unknown, N/A, a dash, 000-00-0000."""
     words = re.findall(r"[^\W_]+", text.lower())
     joined = "".join(words)
-    return joined in _PLACEHOLDERS or set(words) <= _PLACEHOLDERS or bool(re.fullmatch(r"0+|9{4,}|x{2,}", joined))
+    is_filler = text == "-1" or bool(re.fullmatch(r"0+|9{4,}|x{2,}", joined))
+    return is_filler or joined in _PLACEHOLDERS or set(words) <= _PLACEHOLDERS
 
 
 def _as_text(value: Any, field: str) -> str:
@@ -74,7 +75,7 @@ def read_context(context: Any) -> Context:
         raise ContextError(f"doc._.context has an unknown field. Choose from: {', '.join(_FIELDS)}.")
     patient = _as_text(context.get("patient"), "patient")
     return Context(
-        patient if patient == "0" or not is_placeholder(patient) else None,
+        patient if patient.isdigit() or not is_placeholder(patient) else None,
         read_day(context.get("date"), 'The context\'s "date"'),
         read_day(context.get("birth_date"), 'The context\'s "birth_date"'),
         tuple(known_values(context.get("known"))),

@@ -38,6 +38,16 @@ def _set_context(doc: Doc, value: Any) -> None:
     doc.user_data[_key("context")] = _storable(value)
 
 
+def context_of(doc: Doc) -> Any:
+    """A program may have an extension of this name for its own ends. Of that, only what guards a patient is read."""
+    register_extensions()
+    _, _, getter, _ = Doc.get_extension("context")
+    if getter is _get_context:
+        return doc._.context
+    theirs = doc._.context if isinstance(doc._.context, dict) else {}
+    return {field: theirs[field] for field in ("known", "patient") if field in theirs}
+
+
 def _storable(value: Any) -> Any:
     """Dates and sets as text and lists, which `DocBin` and `n_process` can carry."""
     if isinstance(value, dict):

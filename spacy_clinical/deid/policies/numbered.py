@@ -22,7 +22,7 @@ _Name = tuple[str, ...]
 def _short_forms(words: list[str]) -> Iterator[_Name]:
     """The name with any of its words left out or cut to an initial."""
     if len(words) > _MAX_NAME_WORDS:
-        yield tuple(sorted(words))
+        yield from (tuple(sorted(words)), *((word,) for word in words))
         return
     for choice in product(*(dict.fromkeys((word, word[0], "")) for word in words)):
         yield tuple(sorted(filter(None, choice)))
@@ -69,7 +69,7 @@ def numbered(note: Note) -> list[str | None]:
     for index, mention in enumerate(note.mentions):
         value: Hashable = people.get(index, essence(mention.text))
         if mention.label == "DATE" and (written := dates.read(mention)):
-            value = tuple(each.identity for each in written)
+            value = tuple(each.identity(note.as_of) for each in written)
         elif mention.label == "STATE":
             value = STATE_OF.get(essence(mention.text), value)
         known = numbers[mention.label]

@@ -2,16 +2,15 @@
 
 from ...text.tokenizer import essence
 from ..labels import NAME_LABELS
-from .dates import OLDEST_KEPT_AGE, DateReader
+from .dates import OLDEST_KEPT_AGE, DateReader, years_old
 from .note import Mention, Note
-from .numbers import read_age
 from .words import NAME_WORD, STATE_OF
 
 _OLD = "[90 or older]"
 
 
-def _age(mention: Mention) -> str | None:
-    if (age := read_age(mention.text)) is None:
+def _age(mention: Mention, note: Note) -> str | None:
+    if (age := years_old(mention, note)) is None:
         return mention.tag
     return _OLD if age > OLDEST_KEPT_AGE else None
 
@@ -39,7 +38,7 @@ def safe_harbor(note: Note) -> list[str | None]:
 
     def replace(mention: Mention) -> str | None:
         if mention.label == "AGE":
-            return _age(mention)
+            return _age(mention, note)
         if mention.label == "DATE":
             return _year(mention, dates, note)
         value = essence(mention.text)

@@ -15,14 +15,22 @@ from .words import NAME_WORD, STATE_OF, STATES, kind_of_name, stand_ins
 
 _PART = regex.compile(rf"{NAME_WORD.pattern}|\p{{N}}+")
 _ORDINAL = re.compile(r"([0-9]+)(st|nd|rd|th)\b", re.IGNORECASE)
-_NAME_SUFFIXES = frozenset("jr sr ii iii iv".split())
+_AROUND_NAMES = frozenset("dr mr mrs ms prof jr sr ii iii iv md rn np phd".split())
 # Words that say what kind of place it is, and not which.
 _GENERIC = frozenset(
-    "academy and apartment apt associates at ave avenue bank blvd boulevard box building care center centre church "
-    "circle clinic clinics co college community company corp county court ct ctr dr drive elementary family floor "
-    "for general group health healthcare high highway home hosp hospice hospital house hwy inc institute insurance "
-    "lake lane llc ln med medical medicine memorial middle nursing of park parkway pharmacy pl place po practice rd "
-    "regional rehab rehabilitation river road route s school st ste street suite the unit university urgent way".split()
+    "academy and associates at bank building care center centre church clinic clinics co college community company "
+    "corp county ctr elementary family floor for general group health healthcare high home hosp hospice hospital house "
+    "inc institute insurance lake llc med medical medicine memorial middle nursing of park pharmacy practice regional "
+    "rehab rehabilitation river school st the unit university urgent".split()
+)
+# At the start, as in University Hospital, these do say which.
+_NAMING = frozenset("church college community county family general memorial park regional university".split())
+_STREET_KINDS = (
+    "ave avenue blvd boulevard circle court ct dr drive lane ln parkway pl place rd road st street way".split()
+)
+_STREET_NAME = re.compile(rf"\b([a-z]+)\s+(?=(?:{'|'.join(_STREET_KINDS)})\b)")
+_STREET_PARTS = frozenset(_STREET_KINDS) | frozenset(
+    "apartment apt box building fl floor highway hwy route ste suite unit po p o n e s w ne nw se sw th nd".split()
 )
 _WEB_WORDS = frozenset("http https www com org net edu gov".split())
 _ATTEMPTS = 20
@@ -68,10 +76,15 @@ class StandIns:
                 break
         return "".join(new)
 
+    def number(self, text: str) -> str:
+        """The same with or without its prefix and its leading zeros."""
+        match = re.fullmatch(r"(\D*)([0\W]*)([1-9].*)", text, re.DOTALL)
+        return self.characters(match[1]) + match[2] + self.characters(match[3]) if match else self.characters(text)
+
     def _by_word(self, text: str, for_word: Callable[[str], str], kept: frozenset[str]) -> str:
         def swap(match: regex.Match[str]) -> str:
             word = match[0]
-            if essence(word) in kept:
+            if essence(word) in kept or (word in "sS" and text[: match.start()].endswith("'")):
                 return word
             if not word[0].isalpha():
                 return self.characters(word)
@@ -83,7 +96,7 @@ class StandIns:
         return new if new != text or not kept else self._by_word(text, for_word, frozenset())
 
     def name(self, text: str) -> str:
-        return self._by_word(text, lambda word: self._listed(kind_of_name(word), word, text), _NAME_SUFFIXES)
+        return self._by_word(text, lambda word: self._listed(kind_of_name(word), word, text), _AROUND_NAMES)
 
     def city(self, text: str) -> str:
         return self._listed("towns", text, text)
@@ -93,10 +106,11 @@ class StandIns:
             is_acronym = word == text and word.isupper() and len(word) <= 4
             return self.characters(word) if is_acronym else self._listed("towns", word, text)
 
-        return self._by_word(text, swap, _GENERIC)
+        words = [word for word in map(essence, text.split()) if word != "the"]
+        return self._by_word(text, swap, _GENERIC - _NAMING.intersection(words[:1]))
 
     def street(self, text: str) -> str:
-        kept = _GENERIC | {"n", "e", "w", "ne", "nw", "se", "sw", "th", "nd", "fl", "p", "o"}
+        kept = _STREET_PARTS.difference(_STREET_NAME.findall(text.lower()))
         new = self._by_word(text, lambda word: self._listed("streets", word, text), kept)
         return _ORDINAL.sub(lambda match: match[1] + match_case(ordinal_suffix(int(match[1]) % 100), match[2]), new)
 
@@ -118,7 +132,7 @@ class StandIns:
             return match[1] + self.characters(match[2])
 
         # The country code and "ext" stay, so the number is the same with or without them.
-        new = re.sub(r"((?:\+?1[-. ]+(?=\(?\d{3}\)?[-. ]?\d{3})|\+1)?)(\d(?:[\d\s()./-]*\d)?)", swap, text)
+        new = re.sub(r"((?:\+?1[-. ]*(?=\(?\d{3}\)?[-. ]?\d{3}[-. ]?\d{4})|\+1)?)(\d(?:[\d\s()./-]*\d)?)", swap, text)
         is_plain = not re.search(r"[^\W\d]", re.sub(r"extension|ext|x", "", text, flags=re.IGNORECASE))
         return new if is_plain else self.characters(text)
 

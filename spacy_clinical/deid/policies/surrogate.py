@@ -5,10 +5,9 @@ from datetime import timedelta
 
 from ...text.tokenizer import essence
 from ..labels import ID_LABELS, NAME_LABELS
-from .dates import OLDEST_KEPT_AGE, DateReader
+from .dates import OLDEST_KEPT_AGE, DateReader, years_old
 from .key import Key
 from .note import Mention, Note
-from .numbers import read_age
 from .stand_in import StandIns
 
 # One to four years back, and never near a whole year or on a whole week. So whichever part of a date is written,
@@ -16,7 +15,7 @@ from .stand_in import StandIns
 _SHIFTS = [days for days in range(365, 4 * 365) if 50 <= days % 365 <= 315 and days % 7]
 _MAKERS: dict[str, Callable[[StandIns, str], str]] = {
     **dict.fromkeys((*NAME_LABELS, "USERNAME"), StandIns.name),
-    **dict.fromkeys((*ID_LABELS, "ZIP"), StandIns.characters),
+    **dict.fromkeys((*ID_LABELS, "ZIP"), StandIns.number),
     **dict.fromkeys(("HOSPITAL", "ORGANIZATION", "LOCATION-OTHER"), StandIns.place),
     **dict.fromkeys(("PHONE", "FAX"), StandIns.phone),
     "CITY": StandIns.city,
@@ -32,12 +31,12 @@ _MAKERS: dict[str, Callable[[StandIns, str], str]] = {
 _MAX_LENGTH = 300
 
 
-def _shifted(mention: Mention, dates: DateReader, note: Note, shift: timedelta) -> str:
+def _shifted(mention: Mention, dates: DateReader, shift: timedelta) -> str:
     ends = dates.read(mention)
     if not ends or any(dates.reveals_old_age(written, mention) for written in ends):
         return mention.tag
-    year = ends[-1].year(note.as_of) or dates.current_year
-    new = [written.respell(written.middle_day(written.year(note.as_of) or year) - shift) for written in ends]
+    last = dates.day_of(ends[-1])
+    new = [written.shifted(dates.day_of(written, last), shift) for written in ends]
     joint = mention.text[len(ends[0].text) : -len(ends[-1].text)]
     return joint.join(new)
 
@@ -49,12 +48,12 @@ def surrogate(key: Key, note: Note) -> list[str | None]:
 
     def replace(mention: Mention) -> str | None:
         if mention.label == "AGE":
-            if (age := read_age(mention.text)) is not None and age <= OLDEST_KEPT_AGE:
+            if (age := years_old(mention, note)) is not None and age <= OLDEST_KEPT_AGE:
                 return None
             new = mention.tag if age is None else "90+"
             return mention.tag if new == mention.text else new
         if mention.label == "DATE":
-            new = _shifted(mention, dates, note, shift)
+            new = _shifted(mention, dates, shift)
         elif mention.label in _MAKERS and len(mention.text) <= _MAX_LENGTH:
             new = _MAKERS[mention.label](stand_ins, mention.text)
         else:

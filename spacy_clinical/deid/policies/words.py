@@ -38,7 +38,9 @@ def stand_ins() -> dict[str, list[str]]:
 
 @cache
 def _given_names() -> dict[str, str]:
-    return {name.lower(): kind for kind in ("female", "male", "neutral") for name in stand_ins()[kind]}
+    """The `also_` lists are recognised and never drawn, since many of their names are words or places too."""
+    lists = ("female", "male", "neutral", "also_female", "also_male")
+    return {name.lower(): kind.removeprefix("also_") for kind in lists for name in stand_ins()[kind]}
 
 
 def kind_of_name(word: str) -> str:

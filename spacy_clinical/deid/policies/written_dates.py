@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -73,10 +73,8 @@ class WrittenDate:
         year, latest = self.get("year"), as_of.year + 3
         return latest - (latest - year) % 100 if year is not None and self.has_short_year else year
 
-    @property
-    def identity(self) -> tuple[int | None, ...]:
-        year, day = self.get("year"), self.get("day")
-        return (year and year % 100, self.get("month"), day or self.get("weekday"), self.get("season"))
+    def identity(self, as_of: date) -> tuple[int | None, ...]:
+        return (self.year(as_of), self.get("month"), self.get("day") or self.get("weekday"), self.get("season"))
 
     def first_day(self, year: int) -> date:
         return _valid_day(year, self.get("month") or 1, self.get("day") or 1)
@@ -91,7 +89,9 @@ class WrittenDate:
             return date.fromisocalendar(year, 26, weekday + 1)
         return date(year, 7, 2)
 
-    def respell(self, day: date) -> str:
+    def shifted(self, day: date, shift: timedelta) -> str:
+        """day: the one that it stands for. A weekday moves by itself, since the year may be a guess."""
+        day -= shift
         numbers = [self.text[part.start : part.end] for part in self.parts if part.field in ("month", "day")]
         numbers = [number for number in numbers if number.isdigit()]
         if any(len(number) == 1 for number in numbers):
@@ -105,7 +105,9 @@ class WrittenDate:
         text = self.text
         for part in reversed(self.parts):
             old = text[part.start : part.end]
-            text = text[: part.start] + _spell(part.field, old, day, pads or old[0] == "0", is_terse) + text[part.end :]
+            ahead = timedelta((part.value - shift.days - day.weekday()) % 7 if part.field == "weekday" else 0)
+            new = _spell(part.field, old, day + ahead, pads or old[0] == "0", is_terse)
+            text = text[: part.start] + new + text[part.end :]
         return text
 
 

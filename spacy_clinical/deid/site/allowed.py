@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from ...text.spans import Identifier
 from ..windows import TokenizedNote
-from .vocabulary import TITLES
+from .vocabulary import follows_name_cue
 
 
 def _lower_words(note: TokenizedNote) -> list[str]:
@@ -27,8 +27,7 @@ class AllowList:
         # For each token in a phrase, where the longest such phrase ends.
         ends: dict[int, int] = {}
         for index, word in enumerate(words):
-            before = [each for each in words[max(0, index - 2) : index] if each != "."]
-            for phrase in self._by_first_word.get(word, ()) if not (before and before[-1] in TITLES) else ():
+            for phrase in self._by_first_word.get(word, ()) if not follows_name_cue(note.words, index) else ():
                 if words[index : index + len(phrase)] == phrase:
                     tokens = note.tokens[index : index + len(phrase)]
                     ends |= {token.start: max(tokens[-1].end, ends.get(token.start, 0)) for token in tokens}

@@ -11,12 +11,15 @@ from ...text.tokenizer import essence
 from ...text.visible import visible
 from ..labels import NAME_LABELS
 from ..windows import TokenizedNote
+from .known_dates import KnownDates, read_known_date
 from .known_names import KnownNames
 from .typos import TypoIndex
 
 # With fewer characters, a slip would turn a number into some other number of the note.
 _SHORTEST_WITH_SLIPS = 7
 _MAX_RUN_CHARACTERS = 120
+# A row of measurements, such as 120/80, 76, is one slip from some record number.
+_MEASURING = frozenset("/,")
 
 
 def _forms(text: str) -> set[str]:
@@ -40,9 +43,12 @@ class KnownIdentifiers:
 
     def __init__(self, values: Iterable[KnownValue]) -> None:
         self._values: dict[str, KnownValue] = {}
-        names = []
+        names, dates = [], []
         for text, label in values:
             text = visible(text).text
+            if label in (None, "DATE") and (written := read_known_date(text)):
+                dates.append(written)
+                continue
             if (label or _default_label(text)) in NAME_LABELS:
                 names.append(KnownValue(text, label))
             # A name with a number in the same field is both.
@@ -51,6 +57,7 @@ class KnownIdentifiers:
             if (label or _default_label(text)) not in NAME_LABELS or any(map(str.isdigit, text)):
                 self._values |= dict.fromkeys(_forms(text), KnownValue(text, label))
         self._names = KnownNames(names)
+        self._dates = KnownDates(dates)
         self._typos = TypoIndex(form for form in self._values if len(form) >= _SHORTEST_WITH_SLIPS)
         self._lengths = {len(form) + slip for form in self._values for slip in (-1, 0, 1)}
         self._longest = min(max(self._lengths, default=0), _MAX_RUN_CHARACTERS)
@@ -59,6 +66,8 @@ class KnownIdentifiers:
         """chances: each token's, of being in an identifier. YIELDS: each, and whether the user gave its label."""
         for first, last, label in self._names.find(note, chances):
             yield Identifier(note.tokens[first].start, note.tokens[last].end, label or "PATIENT"), bool(label)
+        for first, last in self._dates.find(note):
+            yield Identifier(note.tokens[first].start, note.tokens[last].end, "DATE"), True
         for first, last, (text, label) in self._find_values(note) if self._values else ():
             yield (
                 Identifier(note.tokens[first].start, note.tokens[last].end, label or _default_label(text)),
@@ -76,7 +85,11 @@ class KnownIdentifiers:
                     break
                 if run in self._values:
                     exact.append((first, last, self._values[run]))
-                elif len(run) in self._lengths and (near := self._typos.find(run)):
+                elif (
+                    len(run) in self._lengths
+                    and _MEASURING.isdisjoint(note.words[first:last])
+                    and (near := self._typos.find(run))
+                ):
                     slipped.append((first, last, self._values[near[0]]))
                 if not run and last > first:
                     break

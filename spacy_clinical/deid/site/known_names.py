@@ -13,7 +13,7 @@ from ...text.context import KnownValue, is_placeholder
 from ...text.tokenizer import essence
 from ..windows import Gap, TokenizedNote
 from .typos import TypoIndex
-from .vocabulary import TITLES, is_familiar, is_ordinary
+from .vocabulary import TITLES, follows_name_cue, is_familiar, is_ordinary
 
 # Below this the network is sure that the word is no name.
 _PLAUSIBLE = 0.005
@@ -22,6 +22,9 @@ _NOT_NAMES = TITLES | frozenset(
 )
 _JOINERS = frozenset(",.-'^_/")
 _MAX_GLUED_WORDS = 5
+# What only a person does, and what a word with a capital is more often a person for doing.
+_SPEAKS = frozenset("reports denies states says complains endorses".split())
+_ACTS = frozenset("is was has had presents presented returns called came".split())
 
 
 class _Hit(NamedTuple):
@@ -46,12 +49,16 @@ class KnownNames:
     def __init__(self, names: Sequence[KnownValue]) -> None:
         self._labels = [name.label for name in names]
         self._initials: list[set[str]] = []
+        # Names of one word, as the columns of a first and a last name give, may be parts of one.
+        self._parts: set[int] = set()
         owners: dict[str, set[int]] = defaultdict(set)
         # Two words run together, as in a login: such a form counts only if it is spelt exactly.
         glued: dict[str, set[int]] = defaultdict(set)
         for number, name in enumerate(names):
             words = _words(name.text)
             self._initials.append({word[0] for word in words})
+            if len(words) == 1:
+                self._parts.add(number)
             for word in words:
                 if len(word) > 1 or not word.isascii():
                     owners[word].add(number)
@@ -76,8 +83,9 @@ class KnownNames:
                 if whole in self._owners and (not is_ordinary(whole) or is_plausible):
                     yield _Hit(index, last, whole, self._owners[whole], True)
             if word in self._owners:
-                is_firm = is_plausible or not is_ordinary(word) or _has_needless_capital(note, index)
-                yield _Hit(index, index, word, self._owners[word], is_firm and not is_placeholder(word))
+                is_word = is_ordinary(word) and not _has_needless_capital(note, index)
+                is_firm = (is_plausible or not (is_word or _is_abbreviation(note, index))) and not is_placeholder(word)
+                yield _Hit(index, index, word, self._owners[word], is_firm or _is_person(note, index))
             elif word in self._glued and not is_familiar(word):
                 yield _Hit(index, index, word, self._glued[word], True)
             elif near := slips(word):
@@ -98,6 +106,8 @@ class KnownNames:
         for left, right in pairwise(hits):
             between = note.words[left.last + 1 : min(right.first, left.last + 6)]
             names = left.names & right.names
+            if not names and left.names & self._parts and right.names & self._parts:
+                names = left.names
             is_joined = len(between) < 5 and all(word in _JOINERS or _is_initial(word) for word in between)
             # A full stop after a whole word ends a sentence.
             is_joined = is_joined and between[:1] != ["."] and note.gaps[right.first] != Gap.PARAGRAPH
@@ -120,6 +130,20 @@ def _is_initial(word: str) -> bool:
 def _is_subject_and_verb(note: TokenizedNote, left: _Hit, right: _Hit) -> bool:
     """As in "Turner will return": the name has a capital, and the ordinary word after it has none."""
     return not right.is_firm and note.words[left.first].istitle() and note.words[right.first].islower()
+
+
+def _is_person(note: TokenizedNote, index: int) -> bool:
+    after = [word.lower() for word in note.words[index + 1 : index + 4]] or [""]
+    is_subject = after[0] in _SPEAKS or after == ["c", "/", "o"] or (after[0] in _ACTS and note.words[index].istitle())
+    # "Nurse will call" has a title too.
+    return is_subject or (note.words[index][0].isupper() and follows_name_cue(note.words, index))
+
+
+def _is_abbreviation(note: TokenizedNote, index: int) -> bool:
+    """As TIA is in "prior TIA", for a patient named Tia."""
+    word = note.words[index]
+    is_alone = any(each.islower() for each in note.words[max(0, index - 1) : index + 2])
+    return word.isupper() and len(word) <= 3 and is_alone and is_familiar(word.lower())
 
 
 def _has_needless_capital(note: TokenizedNote, index: int) -> bool:

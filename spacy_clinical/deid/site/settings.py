@@ -100,6 +100,6 @@ class SiteSettings:
         for label, pattern in self._patterns:
             for view in note.views:
                 for match in pattern.finditer(view.text, timeout=_PATTERN_SECONDS):
-                    start, end = match.span("id" if "id" in pattern.groupindex else 0)
+                    start, end = match.span(0 if match.groupdict().get("id") is None else "id")
                     if start < end:
                         yield Identifier(*view.to_source(start, end), label)

@@ -4,6 +4,11 @@ from functools import cache
 from pathlib import Path
 
 TITLES = frozenset("dr drs mr mrs ms miss mx doctor prof nurse".split())
+RELATIVES = frozenset(
+    "wife husband spouse partner mother father mom dad son daughter sister brother aunt uncle niece nephew cousin "
+    "grandson granddaughter grandchild grandmother grandfather friend neighbor".split()
+)
+_NAME_CAPTIONS = frozenset("name patient pt".split())
 
 
 @cache
@@ -19,3 +24,11 @@ def is_ordinary(word: str) -> bool:
 def is_familiar(word: str) -> bool:
     """Whether it is ordinary, or else a brand, an eponym or an abbreviation."""
     return word in _words() or word.title() in _words()
+
+
+def follows_name_cue(words: list[str], index: int) -> bool:
+    """Whether a title or a caption such as "Name:" comes before that word, or "daughter" before its capital."""
+    *_, earlier, last = ["", "", *(word.lower() for word in words[max(0, index - 2) : index])]
+    if last == ":":
+        return earlier in _NAME_CAPTIONS
+    return (earlier if last == "." else last) in TITLES or (last in RELATIVES and words[index].istitle())
