@@ -26,9 +26,7 @@ def test_the_whole_workflow_runs_tiny_with_no_outside_corpus(checkout, tiny_enco
         assert named in run.stdout
     assert list(json.loads((checkout / "metrics/scores.json").read_text())["scores"]) == ["held-out"]
     profiles = json.loads((checkout / "metrics/deid.json").read_text())
-    assert {name: list(each["scores"]) for name, each in profiles.items()} == dict.fromkeys(
-        ("accurate", "fast"), ["held-out", "one-line"]
-    )
+    assert list(profiles["accurate"]["scores"]) == list(profiles["fast"]["scores"]) == ["held-out", "one-line"]
     assert (checkout / "metrics/sensitivity.png").exists()
     (wheel,) = (checkout / "dist").glob("en_clinical_icd_deid-*.whl")
     assert wheel.stat().st_size < 10_000_000, "it must hold the tiny weights, not the shipped ones"
