@@ -4,6 +4,7 @@ import numpy
 import pytest
 import spacy
 import srsly
+from conftest import ROOT
 from hypothesis import given
 from hypothesis import strategies as st
 from spacy.util import load_config
@@ -12,6 +13,7 @@ from thinc.api import Adam
 
 from spacy_clinical.deid.calibration import calibrated, fit_calibration
 from spacy_clinical.deid.windows import TokenizedNote
+from spacy_clinical.training.cross_validation import cross_validate
 
 FAST = {"@architectures": "spacy_clinical.FastTagger.v1", "buckets": 512, "width": 32, "hidden_width": 16}
 
@@ -112,3 +114,20 @@ def test_a_higher_sensitivity_only_removes_more(profile, request, note):
         for level in (0.3, tagger.sensitivity, 0.9999)
     )
     assert low <= default < high
+
+
+def test_cross_validation_tags_each_file_with_a_network_that_never_saw_it(tmp_path):
+    (tmp_path / "notes").mkdir()
+    lines = {"visits": "Seen by ⟦DOCTOR|Okafor⟧ today.", "labs": "Fax 208-555-0111 has the results."}
+    for genre, line in lines.items():
+        notes = "".join(f"=== {genre}{number} | {genre} |\n{line}\n" for number in range(12))
+        (tmp_path / f"notes/{genre}.txt").write_text(notes, encoding="utf-8")
+    overrides = {"paths.start_from": str(ROOT / "en_clinical_icd_deid/pipeline"), "training.max_steps": 1}
+    overrides |= {"corpora.dev.split": "all", "training.batcher.buffer": 8, "training.batcher.size": 200}
+    overrides |= {f"paths.{name}": str(tmp_path / "absent") for name in ("corpora", "open_text")}
+    overrides |= dict.fromkeys(("paths.names", "paths.terms"))
+    cross_validate(ROOT / "configs/deid-fast.cfg", tmp_path / "notes", tmp_path, folds=2, overrides=overrides)
+
+    assert set(srsly.read_json(tmp_path / "scores.json")) == set(lines)
+    extra = [each for each in srsly.read_jsonl(tmp_path / "disagreements.jsonl") if each["kind"] == "extra"]
+    assert any(each["genre"] == "labs" and "0111" in each["text"].split("⟦")[1].split("⟧")[0] for each in extra)

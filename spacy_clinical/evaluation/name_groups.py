@@ -14,7 +14,6 @@ from ..deid.scorer import score_spans
 from ..text.spans import Identifier, get_identifiers
 from ..text.tokenizer import plain
 
-_PLACES = 200
 _CONTEXT_WORDS = 14
 _CASES: dict[str, Callable[[str], str]] = {"as written": str, "lower case": str.lower, "capitals": str.upper}
 _BEFORE = re.compile(rf"(?:\S+\s*){{0,{_CONTEXT_WORDS}}}")
@@ -52,11 +51,13 @@ def _recall(nlp: Language, places: list[_Place], names: list[str], recase: Calla
     return score_spans(results)["phi_word_r"]
 
 
-def recall_by_group(nlp: Language, notes: list[LabelledNote], origins: dict[str, Names]) -> dict[str, dict[str, float]]:
+def recall_by_group(
+    nlp: Language, notes: list[LabelledNote], origins: dict[str, Names], most_places: int = 200
+) -> dict[str, dict[str, float]]:
     """Word recall by group of names, then by the case of the whole excerpt."""
     rng = Random(0)
     places = list(_places(notes))
-    places = rng.sample(places, min(len(places), _PLACES))
+    places = rng.sample(places, min(len(places), most_places))
 
     def draw(names: Names) -> list[str]:
         return [" ".join(rng.choice(names[kind]) for kind in place.kinds) for place in places]
