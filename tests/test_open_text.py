@@ -7,10 +7,9 @@ from pathlib import Path
 import pytest
 
 from spacy_clinical.corpora.entities import read_entities
-from spacy_clinical.corpora.names import read_names
 from spacy_clinical.corpora.notes import read_notes
 from spacy_clinical.corpora.open_labels import SPLITS, read_labelled_open_notes
-from spacy_clinical.corpora.terms import read_terms
+from spacy_clinical.corpora.word_lists import read_names, read_terms
 from spacy_clinical.deid.labels import I2B2_LABELS
 from spacy_clinical.training.teacher import label_open_text
 
@@ -97,7 +96,13 @@ def test_no_held_out_note_is_among_the_training_notes():
 
 
 @pytest.mark.parametrize("read", [read_terms, lambda path: read_names(path, "train")])
-def test_a_list_needs_its_tabs(read, tmp_path):
-    (tmp_path / "list.tsv").write_text("# A comment\nIrish given Niamh\n")
+@pytest.mark.parametrize("line", ["Irish given Niamh", "drugs\tLasix", "Irish\tgiven\tNiamh\tRemarks"])
+def test_a_list_needs_its_tabs_and_kinds(read, line, tmp_path):
+    (tmp_path / "list.tsv").write_text(f"# A comment\n{line}\n")
     with pytest.raises(ValueError, match=r"list.tsv, line 2"):
         read(tmp_path / "list.tsv")
+
+
+def test_a_list_as_a_spreadsheet_saves_it(tmp_path):
+    (tmp_path / "list.tsv").write_bytes('"# A comment"\t\r\n\t\r\n"drug"\t"Lasix | Élavil"\t\r\n'.encode("utf-16"))
+    assert read_terms(tmp_path / "list.tsv") == {"drug": ["Lasix", "Élavil"]}

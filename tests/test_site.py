@@ -1,5 +1,7 @@
 """What users tell the tagger: known identifiers, and the settings file."""
 
+from datetime import date
+
 import numpy
 import pytest
 import spacy
@@ -10,7 +12,7 @@ from spacy.tokens import Span
 from spacy_clinical.deid.site.known import KnownIdentifiers
 from spacy_clinical.deid.site.settings import SiteSettings
 from spacy_clinical.deid.windows import TokenizedNote
-from spacy_clinical.text.context import known_values
+from spacy_clinical.text.context import known_values, read_context
 from spacy_clinical.text.spans import merge_overlaps
 
 SETTINGS = r"""
@@ -197,3 +199,18 @@ def test_bad_settings_name_the_file_and_the_cause(tmp_path, content, message):
     with pytest.raises(ValueError, match=f"site.toml.*{message}") as error:
         SiteSettings(tmp_path / "site.toml").check_labels(["PATIENT", "IDNUM"])
     assert "Zelda" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    "written", ["2024-03-31T08:00", "31/03/2024", "3/31/2024 8:00 AM", "2024/03/31", "31 Mar 2024"]
+)
+def test_a_date_in_the_context_may_have_any_plain_spelling(written):
+    assert read_context({"date": written}).date == date(2024, 3, 31)
+
+
+@pytest.mark.parametrize(
+    ("written", "cause"), [("3/4/2024", "day first or month first"), ("3/31/24", "such as"), ("March 2024", "such as")]
+)
+def test_a_date_in_the_context_is_never_guessed(written, cause):
+    with pytest.raises(ValueError, match=cause):
+        read_context({"birth_date": written})

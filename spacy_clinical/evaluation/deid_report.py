@@ -8,10 +8,10 @@ import spacy
 import srsly
 from wasabi import msg
 
-from ..corpora.names import read_names
 from ..corpora.notes import LabelledNote, read_notes
 from ..corpora.open_labels import read_labelled_open_notes
 from ..corpora.optional import is_present
+from ..corpora.word_lists import read_names
 from ..deid.tagger import DeidTagger
 from .curve import TaggedNotes, plot_curves, reliability
 from .name_groups import recall_by_group

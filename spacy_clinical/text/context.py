@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from .written_dates import WrittenDate, read_date
+
 _FIELDS = ("patient", "date", "birth_date", "sex", "setting", "known")
 _PLACEHOLDERS = frozenset(
     "null nil none nan nat na unknown unk undefined missing blank empty tbd pending notavailable notapplicable "
@@ -57,14 +59,26 @@ def known_values(known: Any, label: str | None = None) -> Iterator[KnownValue]:
         yield KnownValue(text, label)
 
 
+def _whole_day(written: WrittenDate | None) -> datetime.date | None:
+    if not written or written.has_short_year or not (year := written.get("year")) or not written.get("day"):
+        return None
+    return written.first_day(year)
+
+
 def read_day(value: Any, name: str) -> datetime.date | None:
+    """A day in any spelling that has only one reading."""
     if is_placeholder(text := str(value).strip()):
         return None
     try:
         return datetime.datetime.fromisoformat(text).date()
     except ValueError:
         pass
-    raise ContextError(f"{name} must be a date such as 2024-03-31.")
+    days = {_whole_day(read_date(text, day_first=day_first)) for day_first in (False, True)}
+    if len(days) > 1:
+        raise ContextError(f"{name} must be a date such as 2024-03-31. This one can be read day first or month first.")
+    if None in days:
+        raise ContextError(f"{name} must be a date such as 2024-03-31.")
+    return days.pop()
 
 
 def read_context(context: Any) -> Context:

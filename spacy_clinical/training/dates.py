@@ -5,8 +5,8 @@ import re
 from datetime import date, timedelta
 from random import Random
 
-from ..deid.policies.numbers import ordinal_suffix
 from ..text.case import match_case
+from ..text.numbers import ordinal_suffix
 
 _FULL_FORMATS = (
     "{m}/{d}/{Y}|{m}/{d}/{y}|{mm}/{dd}/{Y}|{mm}/{dd}/{y}|{m}-{d}-{y}|{mm}-{dd}-{Y}|{Y}-{mm}-{dd}|{Y}/{mm}/{dd}|"

@@ -14,11 +14,10 @@ from spacy.util import registry
 
 from ..base.pipe import Corpus
 from ..corpora.gazetteers import read_drug_names, read_gazetteers
-from ..corpora.names import read_names
 from ..corpora.notes import LabelledNote, Segment, read_notes
 from ..corpora.optional import is_present
 from ..corpora.phrasings import read_phrasings
-from ..corpora.terms import read_terms
+from ..corpora.word_lists import read_names, read_terms
 from ..icd.terminology import Icd10Cm
 from ..text.case import match_case
 from ..text.spans import UNSURE

@@ -4,10 +4,10 @@ import re
 from datetime import date
 from functools import cached_property
 
+from ...text.numbers import read_age
+from ...text.written_dates import WrittenDate, read_date
 from ..site.vocabulary import RELATIVES
 from .note import Mention, Note
-from .numbers import read_age
-from .written_dates import WrittenDate, read_date
 
 OLDEST_KEPT_AGE = 89
 _OLDEST_LIVING_AGE = 120

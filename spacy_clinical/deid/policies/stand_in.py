@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 import regex
 
 from ...text.case import match_case
+from ...text.numbers import ordinal_suffix
 from ...text.tokenizer import essence, plain
 from .key import Key
-from .numbers import ordinal_suffix
 from .words import NAME_WORD, STATE_OF, STATES, kind_of_name, stand_ins
 
 _PART = regex.compile(rf"{NAME_WORD.pattern}|\p{{N}}+")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from ..policies.written_dates import WrittenDate, read_date
+from ...text.written_dates import WrittenDate, read_date
 from ..windows import TokenizedNote
 
 _MAX_TOKENS = 7

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from itertools import pairwise
 from typing import NamedTuple
 
-from ...text.case import match_case
+from .case import match_case
 from .numbers import ORDINALS, ordinal_suffix
 
 # Not the `calendar` module's, which follow the machine's locale.
