@@ -11,9 +11,12 @@ from spacy.util import load_config
 from test_training import EXPECTED, found, make_examples, train
 from thinc.api import Adam
 
+from spacy_clinical.corpora.notes import LabelledNote
 from spacy_clinical.deid.calibration import calibrated, fit_calibration
 from spacy_clinical.deid.windows import TokenizedNote
+from spacy_clinical.text.spans import Identifier
 from spacy_clinical.training.cross_validation import cross_validate
+from spacy_clinical.training.operating_point import fit_operating_point
 
 FAST = {"@architectures": "spacy_clinical.FastTagger.v1", "buckets": 512, "width": 32, "hidden_width": 16}
 
@@ -64,6 +67,37 @@ def test_training_the_fast_profile_leaves_the_accurate_one(accurate, both):
 def test_a_profile_that_is_not_there_is_refused(accurate, profile, message):
     with pytest.raises(ValueError, match=message):
         load(accurate, profile)
+
+
+@pytest.fixture
+def fitted(both):
+    nlp = load(both, "accurate")
+    notes = [LabelledNote.from_spans("1", "visit", "Zebulon sees Quillfeather", [Identifier(0, 7, "PATIENT")])]
+    fit_operating_point(nlp.get_pipe("deid_tagger"), notes)
+    return nlp
+
+
+def test_the_fitted_accurate_profile_lies_between_the_two_networks(both, fitted):
+    taggers = [nlp.get_pipe("deid_tagger") for nlp in (load(both, "accurate"), fitted, load(both, "fast"))]
+    del taggers[1].cfg["profiles"]["accurate"]["calibration"]
+    chances = [tagger.tag_chances([TokenizedNote("Quillfeather sees")])[0].clip(1e-12) for tagger in taggers]
+    accurate, blend, fast = (numpy.log(each[:, 1] / each[:, 0]) for each in chances)
+    assert blend == pytest.approx(0.6 * accurate + 0.4 * fast, abs=1e-3)
+    assert blend != pytest.approx(accurate, abs=1e-3)
+
+
+def test_a_fit_goes_when_the_weights_change(fitted):
+    profiles = fitted.get_pipe("deid_tagger").cfg["profiles"]
+    assert profiles["accurate"].keys() == {"fast_share", "calibration", "sensitivity"}
+    fitted.update(make_examples(fitted), sgd=Adam(0.001))
+    assert profiles["accurate"] == {}
+
+
+def test_a_fit_goes_when_the_fast_network_is_left_out(config, fitted):
+    nlp = spacy.blank("en")
+    tagger = nlp.add_pipe("deid_tagger", config=config).from_bytes(fitted.get_pipe("deid_tagger").to_bytes())
+    assert tagger.cfg["profiles"] == {"accurate": {}}
+    assert found(nlp) == EXPECTED
 
 
 def test_a_tagger_of_format_1_opens_with_the_same_scores(accurate, tmp_path):

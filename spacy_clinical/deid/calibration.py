@@ -1,9 +1,15 @@
-"""Platt scaling of each word's chance of being an identifier. A CRF is surer of new text than it should be."""
+"""From the networks' marginals to each word's chance. A CRF is surer of new text than it should be."""
 
 import numpy
 import torch
 
 _LEAST = 1e-12
+
+
+def blended(first: numpy.ndarray, second: numpy.ndarray, share: float) -> numpy.ndarray:
+    """The geometric mean of two networks' (tokens, tags), in which the second has that share."""
+    mean = first.clip(_LEAST) ** (1 - share) * second.clip(_LEAST) ** share
+    return mean / mean.sum(axis=1, keepdims=True)
 
 
 def _log_odds(chances: numpy.ndarray) -> numpy.ndarray:
@@ -12,7 +18,7 @@ def _log_odds(chances: numpy.ndarray) -> numpy.ndarray:
 
 
 def fit_calibration(chances: numpy.ndarray, is_identifier: numpy.ndarray) -> list[float]:
-    """chances (words, tags), is_identifier (words,). RETURNS: the slope and the shift of the log odds."""
+    """Platt scaling. chances (words, tags), is_identifier (words,). RETURNS: the log odds' slope and shift."""
     odds, truth = torch.from_numpy(_log_odds(chances)), torch.from_numpy(is_identifier).double()
     unchanged = torch.tensor([1.0, 0.0], dtype=torch.float64)
     line = unchanged.clone().requires_grad_()

@@ -12,7 +12,7 @@ from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import minibatch
 from spacy.vocab import Vocab
-from thinc.api import Config, Model
+from thinc.api import Config, Model, Optimizer
 from torch.nn.utils.rnn import pad_sequence
 
 from ..base.pipe import ClinicalPipe, Corpus, Scorer, gold_docs
@@ -21,7 +21,7 @@ from ..nn import crf
 from ..text.context import read_context
 from ..text.extensions import PHI, context_of
 from ..text.spans import Identifier, get_gold_identifiers, get_identifiers, set_identifiers
-from .calibration import calibrated
+from .calibration import blended, calibrated
 from .exemptions import set_exempt
 from .findings import Named, find_known, with_safety_net
 from .frozen import cache_frozen_vectors
@@ -128,7 +128,7 @@ class DeidTagger(ClinicalPipe):
             self.from_disk(Path(start_from, self.name))
             if self.profile == "fast":
                 self.model.build(n_labels=len(self.labels), words=[])
-            self.cfg["profiles"][self.profile] = {}
+            self._forget_fit()
             return
         if self.profile != "accurate":
             raise ValueError("The fast profile shares the accurate one's piece vectors. Name that with `start_from`.")
@@ -142,12 +142,22 @@ class DeidTagger(ClinicalPipe):
         if cache:
             cache_frozen_vectors(self.model, cache)
 
+    def _forget_fit(self) -> None:
+        """What was fitted to other weights no longer holds. The accurate profile's fit rests on both networks."""
+        self.cfg["profiles"] |= {"accurate": {}, self.profile: {}}
+
+    def finish_update(self, sgd: Optimizer) -> None:
+        super().finish_update(sgd)
+        self._forget_fit()
+
     def _stored_models(self) -> dict[str, Model]:
         return {MODEL_FILES[name]: model for name, model in self._models.items() if name in self.cfg["profiles"]}
 
     def _migrated(self, cfg: dict[str, Any]) -> dict[str, Any]:
         stored = cfg.get("profiles", {"accurate": {}})
         profiles = {name: fitted for name, fitted in stored.items() if name in self._models}
+        if profiles.keys() != stored.keys():
+            profiles["accurate"] = {}
         return {**cfg, "format_version": self.format_version, "profiles": profiles}
 
     def _restore(self, cfg: dict[str, Any], read: Callable[[str], bytes]) -> Self:
@@ -184,16 +194,23 @@ class DeidTagger(ClinicalPipe):
 
     def tag_chances(self, notes: list[TokenizedNote]) -> list[numpy.ndarray]:
         """(tokens, tags) for each note."""
-        chances = {note: numpy.zeros((len(note.tokens), 1 + 2 * len(self.labels)), "float32") for note in notes}
-        by_length = sorted((window for note in notes for window in self.model.windows(note)), key=len)
-        for windows in minibatch(by_length, _WINDOWS_AT_ONCE):
-            for window, rows in zip(windows, self._decode_windows(windows), strict=True):
-                chances[window.note][window.start : window.end][window.core] = rows[window.core]
-        line = self.cfg["profiles"][self.profile].get("calibration") if self._decoding == "marginals" else None
-        return [calibrated(rows, *line) if line else rows for rows in chances.values()]
+        fitted = self.cfg["profiles"][self.profile] if self._decoding == "marginals" else {}
+        chances = self._network_chances(self.model, notes)
+        if share := fitted.get("fast_share"):
+            pairs = zip(chances, self._network_chances(self._models["fast"], notes), strict=True)
+            chances = [blended(*pair, share) for pair in pairs]
+        return [calibrated(rows, *line) for rows in chances] if (line := fitted.get("calibration")) else chances
 
-    def _decode_windows(self, windows: list[Window]) -> numpy.ndarray:
-        emissions, transitions = (tensor.cpu() for tensor in self.model.predict(windows))
+    def _network_chances(self, model: TaggerModel, notes: list[TokenizedNote]) -> list[numpy.ndarray]:
+        chances = {note: numpy.zeros((len(note.tokens), 1 + 2 * len(self.labels)), "float32") for note in notes}
+        by_length = sorted((window for note in notes for window in model.windows(note)), key=len)
+        for windows in minibatch(by_length, _WINDOWS_AT_ONCE):
+            for window, rows in zip(windows, self._decode_windows(model, windows), strict=True):
+                chances[window.note][window.start : window.end][window.core] = rows[window.core]
+        return list(chances.values())
+
+    def _decode_windows(self, model: TaggerModel, windows: list[Window]) -> numpy.ndarray:
+        emissions, transitions = (tensor.cpu() for tensor in model.predict(windows))
         chances = _DECODINGS[self._decoding](emissions, transitions, _lengths(windows))
         # Finite scores can still overflow in the CRF, and Viterbi's path hides scores that are not.
         if not all(tensor.isfinite().all() for tensor in (emissions, transitions, chances)):
@@ -267,7 +284,7 @@ def make_deid_tagger(
         the value that was fitted for the profile.
     safety_net: also remove what the patterns match, and other mentions of the names and numbers found.
     decoding: "viterbi" takes the one likeliest tagging, as the paper does. It ignores `sensitivity`, and leaks more.
-    profile: "accurate" runs and trains `model`, and "fast" `fast_model`.
+    profile: "accurate" trains `model`, and "fast" `fast_model`. Once calibrated, "accurate" runs both.
     settings: a TOML file of known identifiers, allowed words, patterns and the labels to replace.
     """
     return DeidTagger(
