@@ -5,12 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from spacy.training import Example
 
+from spacy_clinical.deid.findings import with_safety_net
 from spacy_clinical.deid.patterns import find_patterns
 from spacy_clinical.deid.repeats import find_repeats
 from spacy_clinical.deid.scorer import score_identifiers
 from spacy_clinical.deid.tags import allowed_tags, decode
 from spacy_clinical.deid.windows import TokenizedNote, cut_windows
-from spacy_clinical.text.spans import Identifier, set_identifiers
+from spacy_clinical.text.spans import Identifier, merge_overlaps, set_identifiers
 
 BLANK = spacy.blank("en", config={"nlp": {"tokenizer": {"@tokenizers": "spacy_clinical.Tokenizer.v1"}}})
 LABELS = ["PATIENT", "DOCTOR"]
@@ -54,6 +55,8 @@ def test_unannotated_tokens_may_take_any_tag():
         ("SSN", "000\u201112\u20113456"),
         ("PHONE", "(208) 555-0111"),
         ("PHONE", "208.555.0111"),
+        ("PHONE", "+1 208 555 0111"),
+        ("EMAIL", "ada dot q at example dot org"),
         ("IDNUM", "80417726"),
         ("DATE", "31/12/1999"),
         ("DATE", "2031-02-09"),
@@ -75,6 +78,13 @@ def test_a_name_repeats_unless_the_network_is_sure_that_it_is_a_word():
     note = TokenizedNote("Will fell. will too. We will see")
     repeats = find_repeats(note, [Identifier(0, 4, "PATIENT", 0.99)], [0.99, 0, 0, 0.05, 0, 0, 0, 0.0001, 0])
     assert [each.start for each in repeats] == [0, 11]
+
+
+def test_findings_that_meet_inside_a_word_are_one():
+    note = TokenizedNote("dino2015 in Reno,2015")
+    found = [Identifier(*each) for each in [(0, 4, "USERNAME"), (4, 8, "DATE"), (12, 17, "CITY"), (17, 21, "DATE")]]
+    joined = merge_overlaps(with_safety_net(note, found, numpy.zeros(len(note.tokens))))
+    assert joined == [Identifier(0, 8, "USERNAME"), *found[2:]]
 
 
 def test_scorer_counts_words_whatever_the_label():

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 import numpy
 
@@ -12,7 +13,7 @@ from .site.known import KnownIdentifiers
 from .windows import TokenizedNote
 from .wraps import find_wrapped_halves
 
-# Some policy leaves these in the text, so a known identifier never takes them from the network.
+# Some policy leaves these in the text, so no other identifier takes one of them for its label.
 _MAY_STAY = ("AGE", "DATE", "STATE")
 
 
@@ -29,7 +30,16 @@ def with_safety_net(note: TokenizedNote, found: list[Identifier], chances: numpy
     ]
     covered = coverage(found, len(note.text))
     extra = [*patterns, *find_repeats(note, found, chances.tolist()), *find_wrapped_halves(note, found)]
-    return found + [identifier for identifier in extra if not all(covered[identifier.start : identifier.end])]
+    found = found + [identifier for identifier in extra if not all(covered[identifier.start : identifier.end])]
+    return [*found, *_glued(note, found)]
+
+
+def _glued(note: TokenizedNote, found: list[Identifier]) -> Iterator[Identifier]:
+    """Two that meet inside a word are one, or a policy would keep the year of a login such as dino2015."""
+    for left, right in pairwise(merge_overlaps(found)):
+        if left.end == right.start and note.text[left.end - 1 : left.end + 1].isalnum():
+            label = right.label if left.label in _MAY_STAY else left.label
+            yield Identifier(left.start, right.end, label, max(left.score, right.score))
 
 
 def find_known(

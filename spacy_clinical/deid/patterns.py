@@ -17,10 +17,14 @@ _PATTERNS = [
     (label, re.compile(pattern, re.IGNORECASE))
     for label, pattern in [
         ("EMAIL", r"(?<![\w.+-])[\w.+-]{1,64}@(?:[\w-]{1,63}\.){1,6}[a-z]{2,24}\b"),
+        # As it is dictated.
+        ("EMAIL", r"\b(?:\w{1,40} dot ){0,4}\w{1,40} at (?:\w{1,40} dot ){1,4}(?:com|net|org|edu|gov)\b"),
         ("URL", r"\b(?:https?://|www\.)[^\s<>\"|^]{0,2000}[\w/]"),
         ("IPADDR", rf"(?<![\d.]){_OCTET}(?:\.{_OCTET}){{3}}(?!\.?\d)"),
         ("SSN", rf"(?<!\d)\d{{3}}{_DASH}\d\d{_DASH}\d{{4}}(?!\d)"),
         ("PHONE", rf"(?:\(\d{{3}}\) ?|(?<!\d)\d{{3}}(?:{_DASH}|\.))\d{{3}}(?:{_DASH}|\.)\d{{4}}(?!\d)"),
+        # Without its country code, a number in this form may be a row of measurements.
+        ("PHONE", r"\+1 ?\d{3} \d{3} \d{4}(?!\d)"),
         # No measurement has this many significant digits.
         ("IDNUM", r"(?<!\d)(?<!\b0\.)(?!\d{1,4}0{3,9}\b)\d{7,40}"),
         ("DATE", rf"(?<![\d/])(?:{_MONTH}(/|{_DASH}|\.){_DAY}\1|{_DAY}(/|{_DASH}|\.){_MONTH}\2){_YEAR}(?!\d)"),

@@ -9,7 +9,7 @@ from .windows import TokenizedNote
 
 _SURE = 0.9
 # Below this the network is sure of the opposite, as for the verb in a note about Will.
-_PLAUSIBLE = 0.003
+_PLAUSIBLE = 0.01
 
 
 def _is_distinctive(word: str, label: str) -> bool:

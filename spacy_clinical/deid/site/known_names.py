@@ -16,7 +16,7 @@ from .typos import TypoIndex
 from .vocabulary import TITLES, follows_name_cue, is_familiar, is_ordinary
 
 # Below this the network is sure that the word is no name.
-_PLAUSIBLE = 0.005
+_PLAUSIBLE = 0.01
 _NOT_NAMES = TITLES | frozenset(
     "md rn np phd jr sr ii iii iv nmn nmi baby boy girl infant twin patient the of and".split()
 )
