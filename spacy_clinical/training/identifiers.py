@@ -71,10 +71,14 @@ class IdentifierSource:
         common = [*gazetteers["first_names"][:3000], *self._world_names["first_names"][0]]
         self._first_names = {name.lower() for name in common}
         self._seen = defaultdict(list, {label: list(values) for label, values in (terms or {}).items()})
+        words = set()
         for note in notes:
             for text, label in note.segments:
                 if label:
                     self._seen[label].append(text)
+                else:
+                    words.update(re.findall(r"(?<=\bthe )[a-z]{4,8}\b", text))
+        self._nouns = sorted(words) or ["place"]
 
     def replace(self, text: str, label: str, before: str, chosen: dict[str, str]) -> str:
         """Another identifier of the same kind and case.
@@ -155,6 +159,9 @@ class IdentifierSource:
             options = [seen, built, *([self._listed("hospitals", built)] if " " in text else short)]
         elif label == "ORGANIZATION":
             options = [seen, seen, seen, f"{place} {rng.choice(_BUSINESSES)}", f"{place} {seen.split()[-1]}"]
+            if text.istitle():
+                # A business may be named with any ordinary words.
+                options.append(" ".join(rng.choices(self._nouns, k=2)).title())
         elif label == "LOCATION-OTHER":
             options = [seen, seen, f"{self._listed('counties', place)} County", f"{place} {rng.choice(_LANDMARKS)}"]
         elif label == "CITY":
