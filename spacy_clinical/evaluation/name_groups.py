@@ -16,8 +16,7 @@ from ..text.tokenizer import plain
 
 _CONTEXT_WORDS = 14
 _CASES: dict[str, Callable[[str], str]] = {"as written": str, "lower case": str.lower, "capitals": str.upper}
-_BEFORE = re.compile(rf"(?:\S+\s*){{0,{_CONTEXT_WORDS}}}")
-_AFTER = re.compile(rf"(?:\s*\S+){{0,{_CONTEXT_WORDS}}}")
+_CONTEXT = re.compile(rf"(?:\s*\S+){{0,{_CONTEXT_WORDS}}}")
 
 # The given and family names of one origin.
 Names = dict[str, list[str]]
@@ -37,7 +36,7 @@ def _places(notes: list[LabelledNote]) -> Iterator[_Place]:
             words = text[start:end].split(" ")
             if label in NAME_LABELS and len(words) <= 2 and all(w.isalpha() and w.istitle() for w in words):
                 alone = "family" if kind_of_name(words[0]) == "surnames" else "given"
-                before, after = _BEFORE.match(text[:start][::-1]), _AFTER.match(text, end)
+                before, after = _CONTEXT.match(text[:start][::-1]), _CONTEXT.match(text, end)
                 assert before and after
                 yield _Place(before[0][::-1], ("given", "family") if len(words) == 2 else (alone,), after[0])
 
@@ -54,7 +53,7 @@ def _recall(nlp: Language, places: list[_Place], names: list[str], recase: Calla
 def recall_by_group(
     nlp: Language, notes: list[LabelledNote], origins: dict[str, Names], most_places: int = 200
 ) -> dict[str, dict[str, float]]:
-    """Word recall by group of names, then by the case of the whole excerpt."""
+    """Word recall by group of names, then by the case of the whole excerpt, and with nothing before the name."""
     rng = Random(0)
     places = list(_places(notes))
     places = rng.sample(places, min(len(places), most_places))
@@ -70,7 +69,9 @@ def recall_by_group(
     if all(accented.values()):
         groups["With accents"] = draw(accented)
         groups["The same without"] = [" ".join(map(plain, name.split())) for name in groups["With accents"]]
+    trials = {case: (places, recase) for case, recase in _CASES.items()}
+    trials["nothing before"] = ([place._replace(before="") for place in places], str)
     return {
-        group: {case: _recall(nlp, places, names, recase) for case, recase in _CASES.items()}
+        group: {case: _recall(nlp, where, names, recase) for case, (where, recase) in trials.items()}
         for group, names in groups.items()
     }
