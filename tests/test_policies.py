@@ -125,6 +125,35 @@ def test_numbered_tells_spouses_by_their_titles_and_counts_each_label_apart():
 def test_numbered_sees_through_formats():
     marked = "⟦DATE|3/4/21⟧ ⟦DATE|3/5/21⟧ ⟦DATE|March 4, 2021⟧ ⟦PHONE|(208) 555-0111⟧ ⟦PHONE|208.555.0111⟧"
     assert redact("numbered", marked) == "[DATE-1] [DATE-2] [DATE-1] [PHONE-1] [PHONE-1]"
+    marked = "⟦FAX|+1 208 555 0111⟧ ⟦FAX|208-555-0111⟧ ⟦IDNUM|0048291⟧ ⟦IDNUM|48291⟧"
+    assert redact("numbered", marked) == "[FAX-1] [FAX-1] [IDNUM-1] [IDNUM-1]"
+
+
+@pytest.mark.parametrize(
+    ("marked", "redacted"),
+    [
+        ("⟦STATE|Indiana⟧, ⟦STATE|PA⟧", "[CITY], PA"),
+        ("⟦STATE|Washington⟧ ⟦STATE|DC⟧ and ⟦STATE|Ohio⟧", "[CITY] DC and Ohio"),
+        ("⟦STATE|Oregon⟧, ⟦STATE|Wisconsin⟧", "[CITY], Wisconsin"),
+        ("⟦STATE|Ohio⟧ and ⟦STATE|Utah⟧", "Ohio and Utah"),
+        ("⟦STATE|Ohio⟧, ⟦STATE|Iowa⟧ and ⟦STATE|Utah⟧", "Ohio, Iowa and Utah"),
+    ],
+)
+def test_safe_harbor_removes_a_town_that_is_named_like_a_state(marked, redacted):
+    assert redact("safe-harbor", marked) == redacted
+
+
+@pytest.mark.parametrize(
+    ("age", "year"),
+    [
+        ("Had polio at age ⟦AGE|3⟧", "[DATE]"),
+        ("Deaf since the age of ⟦AGE|2⟧", "[DATE]"),
+        ("Has a ⟦AGE|1⟧-year-old great-grandchild", "[DATE]"),
+        ("A ⟦AGE|4⟧-year-old girl", "2022"),
+    ],
+)
+def test_only_the_patients_present_age_tells_the_century(age, year):
+    assert redact("safe-harbor", f"DOB: ⟦DATE|03/04/22⟧. {age}").startswith(f"DOB: {year}.")
 
 
 @pytest.mark.parametrize(

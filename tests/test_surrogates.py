@@ -66,6 +66,10 @@ def test_an_id_keeps_its_format_and_changes(patient, value):
     assert recased == new.upper()
 
 
+def test_initials_with_a_vowel_stay_initials():
+    assert re.fullmatch("[B-Z][A-PR-Z]", surrogates("PATIENT", "Ada Quill", "AQ")[1])
+
+
 def test_a_record_number_is_the_same_without_its_zeros_and_prefix():
     plain, padded, prefixed = surrogates("MEDICALRECORD", "482917", "00482917", "MR-00482917")
     assert padded == f"00{plain}" == prefixed[3:]
@@ -87,6 +91,7 @@ def test_a_phone_number_is_the_same_in_any_format():
     ("label", "value", "form"),
     [
         ("HOSPITAL", "St. Luke's Medical Center", r"St\. [A-Z][a-z]+'s Medical Center"),
+        ("HOSPITAL", "Lake Park Hospital", r"(?!Lake )\w+ \w+ Hospital"),
         ("HOSPITAL", "General Hospital", r"(?!General)\w+ \w+"),
         ("HOSPITAL", "University Hospital 4 West", r"(?!University)\w+ Hospital \d \w+"),
         ("STREET", "100 Church Street", r"\d{3} (?!Church)\w+ Street"),

@@ -95,3 +95,22 @@ def test_scorer_counts_words_whatever_the_label():
     assert (scores["phi_word_r"], scores["phi_word_p"]) == pytest.approx((2 / 3, 2 / 4))
     assert scores["phi_strict_f"] == pytest.approx(0.4)
     assert scores["phi_word_per_type"]["PATIENT"] == {"r": 0.5, "words": 2}
+
+
+@pytest.mark.parametrize(
+    ("date", "more", "kept"),
+    [
+        ("June 10", ", 12 and 14", "."),
+        ("June 10, 17", ", 24", ". Then rest."),
+        ("3/4", ",5,6", ""),
+        ("May 1st", " & 2nd", ", then home"),
+        ("3/4", "", ", 5 mg daily"),
+        ("3/4", "", ", 5.5."),
+        ("June 10", "", ", 8."),
+        ("3/4/21", "", ", 25."),
+    ],
+)
+def test_the_later_days_of_a_list_go_with_its_first(date, more, kept):
+    note = TokenizedNote(date + more + kept)
+    found = with_safety_net(note, [Identifier(0, len(date), "DATE")], numpy.zeros(len(note.tokens)))
+    assert [each[:3] for each in merge_overlaps(found)] == [(0, len(date + more), "DATE")]

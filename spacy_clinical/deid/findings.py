@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy
 
 from ..text.spans import Identifier, coverage, merge_overlaps
+from .day_lists import find_day_lists
 from .patterns import find_patterns
 from .repeats import find_repeats
 from .site.known import KnownIdentifiers
@@ -30,6 +31,7 @@ def with_safety_net(note: TokenizedNote, found: list[Identifier], chances: numpy
     ]
     covered = coverage(found, len(note.text))
     extra = [*patterns, *find_repeats(note, found, chances.tolist()), *find_wrapped_halves(note, found)]
+    extra += find_day_lists(note.text, found)
     found = found + [identifier for identifier in extra if not all(covered[identifier.start : identifier.end])]
     return [*found, *_glued(note, found)]
 

@@ -13,6 +13,9 @@ _PLACEHOLDERS = frozenset(
     "notknown notlisted notprovided notgiven notrecorded notonfile unspecified unavailable anonymous redacted".split()
 )
 
+# Spelt just so, these are people.
+_NAMES = frozenset("Nan NAN Nat NAT Na Nil Blank".split())
+
 
 class ContextError(ValueError):
     """Its message is safe to show."""
@@ -32,6 +35,8 @@ class Context(NamedTuple):
 
 def is_placeholder(text: str) -> bool:
     """What exports put where they have no value: NULL, Unknown, N/A, a dash, 000-00-0000."""
+    if not _NAMES.isdisjoint(re.findall(r"[^\W_]+", text)):
+        return False
     words = re.findall(r"[^\W_]+", text.lower())
     joined = "".join(words)
     is_filler = text == "-1" or bool(re.fullmatch(r"0+|9{4,}|x{2,}", joined))

@@ -16,7 +16,13 @@ _MAX_RANGE_LENGTH = 80
 _BIRTH_CUE = re.compile(r"(?:d\.?o\.?b|birth|\bborn|\bb\.|\bbd\b)[^\d\n]{0,20}\s*$", re.IGNORECASE)
 # With no date beside it, such a caption heads a column.
 _BIRTH_HEADING = re.compile(r"\b(?:d\.?o\.?b|date of birth|birth ?date)\b(?![^\d\n]{0,20}\d)", re.IGNORECASE)
-_RELATIVE = re.compile(rf"\b(?:{'|'.join(sorted(RELATIVES))})\b[^.;\n]*$", re.IGNORECASE)
+_RELATIVE = rf"\b(?:{'|'.join(sorted(RELATIVES))})\b"
+# Before and after an age that is a relative's, or that the patient once had.
+_BEFORE_OTHER_AGE = re.compile(
+    rf"{_RELATIVE}[^.;\n]*$|\b(?:at|since|from|until|by|when \w+ was)\s+(?:the\s+)?(?:age\s+)?(?:of\s+)?$",
+    re.IGNORECASE,
+)
+_AFTER_OTHER_AGE = re.compile(rf"[\s-]*(?:\w+[\s-]+old|y/?o)\s+(?:great[\s-])?{_RELATIVE}", re.IGNORECASE)
 _SHORT_UNIT = re.compile(
     r"[\s-]{0,3}(?:(hour|hr)|(day)|(week|wk)|(month|mo))s?(?:[\s-]{1,3}old|\sof\s(?:age|life))\b", re.IGNORECASE
 )
@@ -78,13 +84,13 @@ class DateReader:
 
     @cached_property
     def _ages(self) -> set[int]:
-        """In years. A young relative's is left out, since it says nothing of the patient's birth."""
+        """In years. A young age that is not the patient's present one is left out: it says nothing of the birth."""
         ages = ((years_old(each, self._note), each) for each in self._note.mentions if each.label == "AGE")
-        return {
-            age
-            for age, mention in ages
-            if age is not None and (age > OLDEST_KEPT_AGE or not _RELATIVE.search(self._text_before(mention)))
-        }
+        return {age for age, each in ages if age is not None and (age > OLDEST_KEPT_AGE or self._is_present_age(each))}
+
+    def _is_present_age(self, mention: Mention) -> bool:
+        is_relatives = _AFTER_OTHER_AGE.match(self._note.text, mention.identifier.end)
+        return not (is_relatives or _BEFORE_OTHER_AGE.search(self._text_before(mention)))
 
     @cached_property
     def _has_birth_column(self) -> bool:

@@ -6,10 +6,10 @@ from collections.abc import Hashable, Iterator
 from itertools import product
 
 from ...text.tokenizer import essence
-from ..labels import NAME_LABELS
+from ..labels import ID_LABELS, NAME_LABELS
 from .dates import DateReader
 from .note import Mention, Note
-from .words import NAME_WORD, STATE_OF, kind_of_name
+from .words import NAME_WORD, STATE_OF, initials_of, kind_of_name
 
 _MAX_NAME_WORDS = 5
 _TITLES = {"mr": "male", "mrs": "female", "ms": "female", "miss": "female"}
@@ -26,8 +26,7 @@ def _short_forms(words: list[str]) -> Iterator[_Name]:
         return
     for choice in product(*(dict.fromkeys((word, word[0], "")) for word in words)):
         yield tuple(sorted(filter(None, choice)))
-    for initials in (words, [words[0], words[-1]]):
-        yield ("".join(word[0] for word in initials),)
+    yield from ((initials,) for initials in initials_of(words))
 
 
 def _sex(note: Note, mention: Mention, words: list[str]) -> str | None:
@@ -72,6 +71,10 @@ def numbered(note: Note) -> list[str | None]:
             value = tuple(each.identity(note.as_of) for each in written)
         elif mention.label == "STATE":
             value = STATE_OF.get(essence(mention.text), value)
+        elif mention.label in ("PHONE", "FAX"):
+            value = re.sub(r"^1(?=\d{10})", "", essence(mention.text))
+        elif mention.label in ID_LABELS:
+            value = essence(mention.text).lstrip("0")
         known = numbers[mention.label]
         replacements.append(f"{mention.tag[:-1]}-{known.setdefault(value, len(known) + 1)}]")
     return replacements

@@ -1,5 +1,8 @@
 """The `safe-harbor` policy, after 45 CFR 164.514(b)(2). Only what is read and found harmless stays."""
 
+import re
+from itertools import pairwise
+
 from ...text.tokenizer import essence
 from ..labels import NAME_LABELS
 from .dates import OLDEST_KEPT_AGE, DateReader, years_old
@@ -7,6 +10,7 @@ from .note import Mention, Note
 from .words import NAME_WORD, STATE_OF
 
 _OLD = "[90 or older]"
+_BETWEEN_STATES = re.compile(r",\s{0,3}| |,? (?:and|or) ", re.IGNORECASE)
 
 
 def _age(mention: Mention, note: Note) -> str | None:
@@ -25,8 +29,25 @@ def _year(mention: Mention, dates: DateReader, note: Note) -> str | None:
     return None if kept == mention.text else kept
 
 
+def _towns(note: Note) -> set[Mention]:
+    """Those that are named like a state, as in "Indiana, PA". Three states in a row are a list."""
+    runs: list[list[Mention]] = []
+    for left, right in pairwise(each for each in note.mentions if each.label == "STATE"):
+        if _BETWEEN_STATES.fullmatch(note.text, left.identifier.end, right.identifier.start):
+            if not runs or runs[-1][-1] != left:
+                runs.append([left])
+            runs[-1].append(right)
+    return {
+        first
+        for first, second, *rest in runs
+        if len(first.text) > 2
+        and (not rest or len(second.text) == 2)
+        and not essence(note.text[first.identifier.end : second.identifier.start])
+    }
+
+
 def safe_harbor(note: Note) -> list[str | None]:
-    dates = DateReader(note)
+    dates, towns = DateReader(note), _towns(note)
     # A patient may be called Virginia.
     named = {
         essence(word)
@@ -41,6 +62,8 @@ def safe_harbor(note: Note) -> list[str | None]:
             return _age(mention, note)
         if mention.label == "DATE":
             return _year(mention, dates, note)
+        if mention in towns:
+            return "[CITY]"
         value = essence(mention.text)
         return None if mention.label == "STATE" and value in STATE_OF and value not in named else mention.tag
 

@@ -54,6 +54,9 @@ class StandIns:
     def _listed(self, kind: str, value: str, whole: str) -> str:
         return match_case(self._choose(stand_ins()[kind], kind, value, whole), value)
 
+    def initials(self, letters: str) -> str:
+        return "".join(map(self._letter, filter(str.isalpha, letters)))
+
     def _letter(self, letter: str) -> str:
         others = string.ascii_lowercase.replace(essence(letter)[:1] or "-", "")
         new = self._key.choose(others, self._patient, "initial", essence(letter))
@@ -90,7 +93,7 @@ class StandIns:
                 return self.characters(word)
             # Initials and acronyms stay that.
             is_letters = plain(word).isascii() and (len(word) == 1 or not re.search("[aeiouy]", essence(word)))
-            return "".join(map(self._letter, filter(str.isalpha, word))) if is_letters else for_word(word)
+            return self.initials(word) if is_letters else for_word(word)
 
         new = _PART.sub(swap, text)
         return new if new != text or not kept else self._by_word(text, for_word, frozenset())
@@ -107,7 +110,9 @@ class StandIns:
             return self.characters(word) if is_acronym else self._listed("towns", word, text)
 
         words = [word for word in map(essence, text.split()) if word != "the"]
-        return self._by_word(text, swap, _GENERIC - _NAMING.intersection(words[:1]))
+        kept = _GENERIC - _NAMING.intersection(words[:1])
+        # In Lake Park Hospital only the last word says what kind of place it is.
+        return self._by_word(text, swap, frozenset(words[-1:]) if kept.issuperset(words) else kept)
 
     def street(self, text: str) -> str:
         kept = _STREET_PARTS.difference(_STREET_NAME.findall(text.lower()))

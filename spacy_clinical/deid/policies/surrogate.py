@@ -9,6 +9,7 @@ from .dates import OLDEST_KEPT_AGE, DateReader, years_old
 from .key import Key
 from .note import Mention, Note
 from .stand_in import StandIns
+from .words import NAME_WORD, initials_of
 
 # One to four years back, and never near a whole year or on a whole week. So whichever part of a date is written,
 # be it only the year, the season or the weekday, that part changes.
@@ -45,6 +46,8 @@ def surrogate(key: Key, note: Note) -> list[str | None]:
     patient = note.context.patient or ""
     stand_ins, dates = StandIns(key, patient), DateReader(note)
     shift = timedelta(key.choose(_SHIFTS, patient, "shift"))
+    names = (NAME_WORD.findall(mention.text) for mention in note.mentions if mention.label in NAME_LABELS)
+    initials = {form.upper() for words in names if len(words) > 1 for form in initials_of(words)}
 
     def replace(mention: Mention) -> str | None:
         if mention.label == "AGE":
@@ -54,6 +57,8 @@ def surrogate(key: Key, note: Note) -> list[str | None]:
             return mention.tag if new == mention.text else new
         if mention.label == "DATE":
             new = _shifted(mention, dates, shift)
+        elif mention.label in NAME_LABELS and mention.text in initials:
+            new = stand_ins.initials(mention.text)
         elif mention.label in _MAKERS and len(mention.text) <= _MAX_LENGTH:
             new = _MAKERS[mention.label](stand_ins, mention.text)
         else:

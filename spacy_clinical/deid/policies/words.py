@@ -46,3 +46,8 @@ def _given_names() -> dict[str, str]:
 def kind_of_name(word: str) -> str:
     """The list that a word belongs with. It depends on the word alone, so it is the same in every note."""
     return _given_names().get(essence(word), "surnames")
+
+
+def initials_of(words: list[str]) -> list[str]:
+    """With and without those of the middle names."""
+    return ["".join(word[0] for word in named) for named in (words, [words[0], words[-1]])]

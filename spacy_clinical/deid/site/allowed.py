@@ -24,10 +24,12 @@ class AllowList:
         if not self._by_first_word:
             return found
         words = _lower_words(note)
+        # What the tagger found after "daughter" is a name in any case.
+        titled = [word.title() for word in words]
         # For each token in a phrase, where the longest such phrase ends.
         ends: dict[int, int] = {}
         for index, word in enumerate(words):
-            for phrase in self._by_first_word.get(word, ()) if not follows_name_cue(note.words, index) else ():
+            for phrase in self._by_first_word.get(word, ()) if not follows_name_cue(titled, index) else ():
                 if words[index : index + len(phrase)] == phrase:
                     tokens = note.tokens[index : index + len(phrase)]
                     ends |= {token.start: max(tokens[-1].end, ends.get(token.start, 0)) for token in tokens}

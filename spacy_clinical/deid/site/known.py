@@ -14,6 +14,7 @@ from ..windows import TokenizedNote
 from .known_dates import KnownDates, read_known_date
 from .known_names import KnownNames
 from .typos import TypoIndex
+from .vocabulary import PLAUSIBLE, is_ordinary
 
 # With fewer characters, a slip would turn a number into some other number of the note.
 _SHORTEST_WITH_SLIPS = 7
@@ -69,6 +70,11 @@ class KnownIdentifiers:
         for first, last in self._dates.find(note):
             yield Identifier(note.tokens[first].start, note.tokens[last].end, "DATE"), True
         for first, last, (text, label) in self._find_values(note) if self._values else ():
+            word = note.words[first]
+            # A town called Reading does not erase "BP reading", nor "leading".
+            is_word = first == last and word.islower() and is_ordinary(word)
+            if is_word and word != text and chances[first] < PLAUSIBLE:
+                continue
             yield (
                 Identifier(note.tokens[first].start, note.tokens[last].end, label or _default_label(text)),
                 bool(label),

@@ -31,5 +31,7 @@ class KnownDates:
 
     def _is_known(self, note: TokenizedNote, first: int, last: int) -> bool:
         text = "".join(" " * bool(note.gaps[at]) + note.words[at] for at in range(first, last + 1)).strip()
+        if len(text) == 6 and text.isdigit():
+            text = f"{text[:2]}/{text[2:4]}/{text[4:]}"
         readings = (read_date(text, day_first=day_first) for day_first in (False, True))
         return any(written and written.get("year") is not None and _day(written) in self._days for written in readings)

@@ -13,13 +13,12 @@ from ...text.context import KnownValue, is_placeholder
 from ...text.tokenizer import essence
 from ..windows import Gap, TokenizedNote
 from .typos import TypoIndex
-from .vocabulary import TITLES, follows_name_cue, is_familiar, is_ordinary
+from .vocabulary import PLAUSIBLE, TITLES, follows_name_cue, is_familiar, is_ordinary
 
-# Below this the network is sure that the word is no name.
-_PLAUSIBLE = 0.01
 _NOT_NAMES = TITLES | frozenset(
     "md rn np phd jr sr ii iii iv nmn nmi baby boy girl infant twin patient the of and".split()
 )
+_PARTICLES = frozenset("mc mac o de del la le da di du van von der den al el st".split())
 _JOINERS = frozenset(",.-'^_/")
 _MAX_GLUED_WORDS = 5
 # What only a person does, and what a word with a capital is more often a person for doing.
@@ -38,9 +37,13 @@ class _Hit(NamedTuple):
     is_firm: bool
 
 
+def _is_no_value(word: str) -> bool:
+    return is_placeholder(word.title())
+
+
 def _words(text: str) -> list[str]:
     words = [word for word in map(essence, regex.findall(r"[\p{L}\p{M}]+", text)) if word]
-    named = [word for word in words if word not in _NOT_NAMES and not is_placeholder(word)]
+    named = [word for word in words if word not in _NOT_NAMES and not _is_no_value(word)]
     # Null is also a surname, and so it counts beside a real name.
     return [word for word in words if word not in _NOT_NAMES] if named else []
 
@@ -67,8 +70,9 @@ class KnownNames:
                     if len(form) > 4:
                         glued[form].add(number)
             if len(words) > 2:
-                glued["".join(words[1:])].add(number)
-        self._typos = TypoIndex(word for word in owners if not is_placeholder(word))
+                for part in (words, words[1:], words[:-1]):
+                    glued["".join(part)].add(number)
+        self._typos = TypoIndex(word for word in owners if not _is_no_value(word))
         self._owners = {word: frozenset(numbers) for word, numbers in owners.items()}
         self._glued = {word: frozenset(numbers) for word, numbers in glued.items()}
 
@@ -77,14 +81,14 @@ class KnownNames:
         for index, written in enumerate(note.words):
             if not written[0].isalpha():
                 continue
-            word, is_plausible = essence(written), chances[index] >= _PLAUSIBLE
-            if last := _continuation(note, index):
-                whole = word + essence(note.words[last])
+            word, is_plausible = essence(written), chances[index] >= PLAUSIBLE
+            for last in _continuations(note, index):
+                whole = essence("".join(note.words[index : last + 1]))
                 if whole in self._owners and (not is_ordinary(whole) or is_plausible):
                     yield _Hit(index, last, whole, self._owners[whole], True)
             if word in self._owners:
                 is_word = is_ordinary(word) and not _has_needless_capital(note, index)
-                is_firm = (is_plausible or not (is_word or _is_abbreviation(note, index))) and not is_placeholder(word)
+                is_firm = (is_plausible or not (is_word or _is_abbreviation(note, index))) and not _is_no_value(word)
                 yield _Hit(index, index, word, self._owners[word], is_firm or _is_person(note, index))
             elif word in self._glued and not is_familiar(word):
                 yield _Hit(index, index, word, self._glued[word], True)
@@ -150,8 +154,14 @@ def _has_needless_capital(note: TokenizedNote, index: int) -> bool:
     return index > 0 and note.words[index].istitle() and note.words[index - 1].islower() and note.gaps[index] < Gap.WIDE
 
 
-def _continuation(note: TokenizedNote, index: int) -> int | None:
-    """The token that may finish this one's word: after a line break, a hyphen or an inner capital."""
+def _continuations(note: TokenizedNote, index: int) -> Iterator[int]:
+    """The tokens that may finish this one's word: after a line break, a hyphen, an inner capital or particles."""
     following = index + 1 + (note.words[index + 1 : index + 2] in (["-"], ["'"]))
     is_attached = following < len(note.words) and note.gaps[following] in (Gap.NONE, Gap.LINE)
-    return following if is_attached and note.words[following][0].isalpha() else None
+    if is_attached and note.words[following][0].isalpha():
+        yield following
+    for following in range(index + 1, min(index + 3, len(note.words))):
+        if note.words[following - 1].lower() not in _PARTICLES:
+            break
+        if note.words[following][0].isalpha():
+            yield following
