@@ -7,8 +7,8 @@ vars:
   notes: "assets/notes"
   phrasings: "assets/phrasings"
   encoder: "sentence-transformers/all-MiniLM-L6-v2"
-  deid_steps: 12500
-  fast_steps: 12000
+  deid_steps: 15000
+  fast_steps: 18000
   # The pipeline that labels the open text.
   teacher: "en_clinical_icd_deid"
   # cross-validate: the folds, and the steps of each one's training.

@@ -6,23 +6,54 @@ from pathlib import Path
 
 import pytest
 
-from spacy_clinical.corpora.notes import read_notes
+from spacy_clinical.corpora.notes import LabelledNote, read_notes
 from spacy_clinical.corpora.open_notes import read_aci_bench, read_codiesp_english
+from spacy_clinical.corpora.word_lists import read_names
+from spacy_clinical.evaluation.name_groups import recall_by_group
+from spacy_clinical.text.spans import Identifier
+
+ASSETS = Path(__file__).parent.parent / "assets"
 
 
-def assert_floors(nlp, notes):
+def assert_floors(nlp, notes, **floors):
     scores = nlp.evaluate([note.to_example(nlp) for note in notes])
-    assert scores["phi_word_r"] >= 0.96
-    assert scores["phi_word_p"] >= 0.88
-    assert scores["icd_micro_f"] >= 0.60
+    assert {name: scores[name] for name, floor in floors.items() if scores[name] < floor} == {}
 
 
-def test_our_held_out_notes(nlp):
-    assert_floors(nlp, read_notes(Path(__file__).parent.parent / "assets/notes", "dev"))
+def test_our_held_out_notes(nlp, fast):
+    notes = read_notes(ASSETS / "notes", "dev")
+    assert_floors(nlp, notes, phi_word_r=0.975, phi_word_p=0.895, icd_micro_f=0.6)
+    assert_floors(fast, notes, phi_word_r=0.965, phi_word_p=0.88)
 
 
-def test_development_notes(nlp, corpus):
-    assert_floors(nlp, read_notes(corpus("dev-notes/notes.txt")))
+@pytest.mark.parametrize("name", ["dictations", "one-line"])
+def test_dictations_and_short_queries(nlp, fast, name):
+    notes = read_notes(ASSETS / f"held-out/{name}.txt")
+    with nlp.select_pipes(disable="icd_coder"):
+        assert_floors(nlp, notes, phi_word_r=0.985, phi_word_p=0.92)
+    assert_floors(fast, notes, phi_word_r=0.965, phi_word_p=0.92)
+
+
+def test_development_notes(nlp, fast, corpus):
+    notes = read_notes(corpus("dev-notes/notes.txt"))
+    assert_floors(nlp, notes, phi_word_r=0.985, phi_word_p=0.94, phi_strict_f=0.88, icd_micro_f=0.7)
+    assert_floors(fast, notes, phi_word_r=0.965, phi_word_p=0.92)
+
+
+def test_no_group_of_names_is_left_behind(nlp):
+    with nlp.select_pipes(disable="icd_coder"):
+        groups = recall_by_group(nlp, read_notes(ASSETS / "notes", "dev"), read_names(ASSETS / "names.tsv", "dev"), 15)
+    assert len(groups) == 14
+    assert {group: cases for group, cases in groups.items() if sum(cases.values()) / len(cases) < 0.9} == {}
+
+
+def test_names_are_tried_between_the_words_of_their_place(fast):
+    seen = []
+    note = LabelledNote.from_spans("a", "letter", "Seen by Dr. Quill on the ward.", [Identifier(12, 17, "DOCTOR")])
+    names = {"Some": {"given": ["Tavi"], "family": ["Tavi"]}}
+    recall_by_group(lambda text: seen.append(text) or fast(text), [note], names)
+    whole = "Seen by Dr. Tavi on the ward."
+    assert seen == [whole, whole.lower(), whole.upper(), "Tavi on the ward."]
 
 
 def test_open_corpora_are_read_whole(corpus):

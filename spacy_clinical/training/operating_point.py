@@ -6,7 +6,7 @@ from ..deid.tagger import DeidTagger
 from ..evaluation.curve import SENSITIVITIES, TaggedNotes
 
 # The default is the highest sensitivity that keeps this word precision. Our held-out notes are dense in look-alikes.
-_LEAST_PRECISION = {"accurate": 0.91, "fast": 0.895}
+_LEAST_PRECISION = {"accurate": 0.9, "fast": 0.89}
 # The two networks err in different places, so the accurate profile hears both.
 _FAST_SHARE = 0.4
 
