@@ -1,6 +1,6 @@
 """Words a second and peak memory, beside Presidio, on ACI-Bench's validation notes.
 
-Each system runs in a process of its own, in turns, and is timed after loading. docs/model-card.md has the set-up.
+Each system runs in a process of its own, in turns, and is timed after loading. docs/deid-results.md has the set-up.
 """
 
 import json
