@@ -85,7 +85,17 @@ setup(
     extras_require={
         "gpu": ["cupy-cuda13x"],
         "experiments": EXPERIMENTS,
-        "dev": [*EXPERIMENTS, "build", "hypothesis", "mypy", "pytest", "ruff", "setuptools>=70.1", "types-regex"],
+        "dev": [
+            *EXPERIMENTS,
+            "build",
+            "hypothesis",
+            "mypy",
+            "pytest",
+            "pytest-xdist",
+            "ruff",
+            "setuptools>=70.1",
+            "types-regex",
+        ],
     },
     entry_points={
         "console_scripts": ["spacy-clinical = spacy_clinical.cli.app:app"],
