@@ -147,13 +147,14 @@ def test_damaged_weights_fail_closed(note):
 
 WORKERS = """
 import multiprocessing, sys
-import spacy
+import spacy, torch
 
 def results(doc):
     return [span.text for span in doc.spans["phi"]], doc._.redacted, doc._.icd_codes
 
 if __name__ == "__main__":
     multiprocessing.set_start_method(sys.argv[1])
+    torch.set_num_threads(2)  # A forked child can only deadlock if its parent ran several threads.
     nlp = spacy.load("en_clinical_icd_deid")
     texts = [sys.argv[2], "", "Ms. Ito has gout.", sys.argv[2] * 2]
     expected = [results(nlp(text)) for text in texts]
