@@ -105,7 +105,9 @@ def test_a_save_drops_notes_only_where_one_of_our_components_is(nlp, sourced):
     assert (b"Oglethorpe" in other.to_bytes()) == (not sourced)
 
 
-def test_a_memory_zone_frees_the_note(nlp):
+def test_a_memory_zone_frees_the_note():
+    # The shared pipeline remembers the names in other tests' notes.
+    nlp = spacy.load("en_clinical_icd_deid")
     with nlp.memory_zone():
         assert nlp("Mrs. Vandersloot has gout.")._.redacted == "Mrs. [PATIENT] has gout."
     assert "Vandersloot" not in nlp.vocab.strings
