@@ -17,6 +17,7 @@ PLUGINS = {
         "spacy_clinical.FrozenEmbedding.v1": "deid.frozen:build_frozen_embedding",
         "spacy_clinical.TaggerEnsemble.v1": "deid.ensemble:build_tagger_ensemble",
         "spacy_clinical.GroundedHAN.v1": "icd.grounded:build_coder_model",
+        "spacy_clinical.GroundedHAN.v2": "icd.pretrained:build_pretrained_model",
         "spacy_clinical.ClosedHAN.v1": "icd.closed:build_closed_model",
     },
     "spacy_misc": {
@@ -48,6 +49,7 @@ PLUGINS = {
         "spacy_clinical.CodedNotes.v1": "corpora.coded_files:make_coded_reader",
         "spacy_clinical.SynthesisedExcerpts.v1": "training.synthesis:make_excerpt_reader",
         "spacy_clinical.SynthesisedNotes.v1": "training.synthesis:make_note_reader",
+        "spacy_clinical.CodingMix.v1": "training.coding_mix:make_coding_mix",
     },
 }
 EXPERIMENTS = ["matplotlib>=3.8", "scikit-learn>=1.4", "scipy>=1.12", "sentencepiece"]
@@ -63,7 +65,7 @@ setup(
     python_requires=">=3.11",
     packages=find_packages(include=["spacy_clinical*", "en_clinical_icd_deid"]),
     package_data={
-        "spacy_clinical": ["py.typed", "deid/policies/stand_ins.json", "deid/site/words.txt"],
+        "spacy_clinical": ["py.typed", "deid/policies/stand_ins.json", "deid/site/words.txt", "icd/rules/symptoms.tsv"],
         "en_clinical_icd_deid": ["meta.json", "LICENSE-encoder", "pipeline/**/*"],
     },
     install_requires=[
@@ -79,6 +81,7 @@ setup(
         "jellyfish>=1.0",
         "simple-icd-10-cm==1.5.*",
         "faker>=30",
+        "platformdirs>=4",
         "typer>=0.15",
         "rich>=13",
     ],

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from ..icd.visit import read_setting
 from ..text.context import ContextError, read_context, read_day
 
 
@@ -13,6 +14,8 @@ class Columns(NamedTuple):
     date: str | None = None
     birth_date: str | None = None
     known: Sequence[str] = ()
+    sex: str | None = None
+    setting: str | None = None
 
     def context_of(self, fields: Mapping[str, Any]) -> dict[str, Any]:
         """A field may be null but not absent, or a misspelt name would pass for a record with nothing to remove."""
@@ -28,6 +31,7 @@ class Columns(NamedTuple):
             context["known"] = [read(name) for name in self.known]
         for part, name in (("date", self.date), ("birth_date", self.birth_date)):
             read_day(context.get(part), f'its "{name}"')
+        read_setting(context.get("setting"), f'its "{self.setting}"')
         if read_context(context).patient is None and self.patient:
             # Such notes would all share one date shift.
             raise ContextError(f'its "{self.patient}" names no patient')

@@ -10,7 +10,11 @@ from .errors import Failure, RunError
 from .readers import Note
 
 DEFAULT_MODEL = "en_clinical_icd_deid"
-_REDACTOR_OPTIONS = ("policy", "key_file", "as_of")
+_COMPONENTS = {
+    **dict.fromkeys(("profile", "sensitivity", "settings"), "deid_tagger"),
+    **dict.fromkeys(("policy", "key_file", "as_of"), "redactor"),
+    **dict.fromkeys(("mode", "threshold", "top_k"), "icd_coder"),
+}
 
 
 class Task(StrEnum):
@@ -28,10 +32,13 @@ class Options(NamedTuple):
     policy: str | None = None
     key_file: Path | None = None
     as_of: str | None = None
+    mode: str | None = None
+    threshold: float | None = None
+    top_k: int | None = None
 
     def config(self) -> dict[str, Any]:
         return {
-            f"components.{'redactor' if name in _REDACTOR_OPTIONS else 'deid_tagger'}.{name}": (
+            f"components.{_COMPONENTS[name]}.{name}": (
                 str(value) if isinstance(value, Path) else value
             )
             for name, value in self._asdict().items()

@@ -46,6 +46,10 @@ def _replacing(text: str) -> Any:
     return typer.Option(help=text, rich_help_panel="Replacing them")
 
 
+def _coding(text: str) -> Any:
+    return typer.Option(help=text, rich_help_panel="Coding")
+
+
 def _command(
     context: typer.Context,
     inputs: Annotated[
@@ -88,12 +92,21 @@ def _command(
     patient_column: Annotated[
         str | None, _replacing("The JSONL field of the patient's id. Each patient has surrogates of their own.")
     ] = None,
-    date_column: Annotated[str | None, _replacing("The JSONL field of the note's date.")] = None,
+    date_column: Annotated[str | None, _replacing("The JSONL field of the note's date. It also chooses the edition of ICD-10-CM.")] = None,
     birth_date_column: Annotated[str | None, _replacing("The JSONL field of the patient's birth date.")] = None,
+    mode: Annotated[
+        str | None, _coding("billing (the default): what a US coder would report. mentions: every condition named.")
+    ] = None,
+    threshold: Annotated[float | None, _coding("The lowest score at which a code is assigned. Default: 0.35.")] = None,
+    top_k: Annotated[int | None, _coding("The most codes for a note.")] = None,
+    setting_column: Annotated[
+        str | None, _coding("The JSONL field that says outpatient, emergency or inpatient. Default: judged by the note.")
+    ] = None,
+    sex_column: Annotated[str | None, _coding("The JSONL field of the patient's sex, to flag codes that conflict.")] = None,
 ) -> None:
     output = None if output == Path("-") else output
-    options = Options(profile, sensitivity, settings, policy, key_file, as_of)
-    columns = Columns(patient_column, date_column, birth_date_column, known_column or ())
+    options = Options(profile, sensitivity, settings, policy, key_file, as_of, mode, threshold, top_k)
+    columns = Columns(patient_column, date_column, birth_date_column, known_column or (), sex_column, setting_column)
     try:
         failed = run_job(
             Job(Task(context.command.name or ""), inputs, output, format, details, model, options, columns)
@@ -109,3 +122,25 @@ def _command(
 
 for _task, _summary in _SUMMARIES.items():
     app.command(_task.value, help=_summary, epilog=_EPILOG)(_command)
+
+
+@app.command("add-edition")
+def add_edition_command(
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="The official tabular list or order file: a zip, folder or file.")
+    ],
+    start: Annotated[
+        str | None, typer.Option(help="The edition's first month, such as 2027-04. Default: by the files' names.")
+    ] = None,
+) -> None:
+    """Add an edition of ICD-10-CM beside the others. Notes are coded in the edition of their date."""
+    from ..icd.editions import add_edition, installed_editions
+
+    try:
+        added = add_edition(paths, start)
+    except (ValueError, OSError) as error:
+        report(f"Error: {error}")
+        raise typer.Exit(2) from None
+    typer.echo(f"Added {added.name}, with {len(added.tables['descriptions']):,} billable codes. The editions are:")
+    for edition in installed_editions():
+        typer.echo(f"{edition.name}  {edition.first_day} to {edition.last_day}")

@@ -3,13 +3,16 @@
 from pathlib import Path
 
 import typer
+from spacy.util import load_config, registry
 
 from ..corpora.notes import read_notes
+from ..corpora.phrasings import read_phrasings
 from ..evaluation.deid_report import report_profiles
 from ..evaluation.report import evaluate
 from ..training.assembly import assemble
 from ..training.cross_validation import cross_validate
 from ..training.ordinary_words import write_ordinary_words
+from ..training.pretraining import pretrain
 from ..training.teacher import label_open_text
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
@@ -21,6 +24,14 @@ def assemble_command(
 ) -> None:
     """Put trained components into the pipeline package."""
     assemble(tagger, coder, package, fast=fast, notes=notes)
+
+
+@app.command("pretrain")
+def pretrain_command(config: Path, phrasings: Path, notes: Path, corpora: Path, output: Path, steps: int = 6000) -> None:
+    """Pretrain the phrase and code encoders, for the terminology of a coder's config."""
+    block = load_config(config, interpolate=True)["components"]["icd_coder"]["model"]["terminology"]
+    terminology = registry.resolve({"terminology": block})["terminology"]
+    pretrain(terminology, read_phrasings(phrasings), read_notes(notes, "train"), corpora, output, steps=steps)
 
 
 @app.command("label-open-text")

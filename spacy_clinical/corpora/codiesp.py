@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
+from spacy.language import Language
+from spacy.training import Example
 from spacy.util import registry
 
 from ..base.pipe import Corpus
@@ -62,7 +64,16 @@ def read_codiesp(path: Path, *, language: str = "en", procedures: bool = True) -
 
 
 @registry.readers("spacy_clinical.CodiEsp.v1")
-def make_codiesp_reader(path: Path, split: str, language: str = "en", procedures: bool = True) -> Corpus:
-    if split not in SPLITS:
+def make_codiesp_reader(
+    path: Path, split: str, language: str = "en", procedures: bool = True, diagnoses: bool = True
+) -> Corpus:
+    """split: one, or several as in "train+dev"."""
+    splits = split.split("+")
+    if not set(splits) <= set(SPLITS):
         raise ValueError(f"Unknown split {split!r}. Choose from: {', '.join(SPLITS)}.")
-    return lambda nlp: (to_example(nlp, note) for _, note in _read(path, [split], language, procedures))
+
+    def read(nlp: Language) -> Iterator[Example]:
+        for _, note in _read(path, splits, language, procedures):
+            yield to_example(nlp, note if diagnoses else note._replace(codes=tuple(filter(is_procedure, note.codes))))
+
+    return read

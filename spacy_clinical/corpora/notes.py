@@ -13,6 +13,7 @@ from spacy.util import registry
 
 from ..base.pipe import Corpus
 from ..text.decoding import read_text
+from ..text.extensions import set_context
 from ..text.spans import Identifier, set_gold_identifiers
 
 _HEADER = re.compile(r"^=== (.*\|.*)\n?", re.MULTILINE)
@@ -61,6 +62,8 @@ class LabelledNote:
 
     def to_example(self, nlp: Language) -> Example:
         predicted = nlp.make_doc(self.text)
+        if self.genre.startswith("inpatient"):
+            set_context(predicted, {"setting": "inpatient"})
         reference = predicted.copy()
         set_gold_identifiers(reference, self.identifiers)
         reference.cats = dict.fromkeys(self.codes, 1.0)

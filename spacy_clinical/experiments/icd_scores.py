@@ -11,7 +11,6 @@ from spacy.util import minibatch
 from ..corpora.coded import CodedNote, to_example
 from ..icd.coder import IcdCoder
 from ..icd.codes import is_procedure
-from ..icd.note import mask_identifiers
 from ..icd.scored import ScoredNote
 
 _NOTES_AT_ONCE = 32
@@ -34,7 +33,7 @@ def _coder(nlp: Language) -> IcdCoder:
 def _score(nlp: Language, notes: list[CodedNote]) -> Iterator[tuple[list[Example], list[ScoredNote | None]]]:
     for batch in minibatch(notes, _NOTES_AT_ONCE):
         examples = [to_example(nlp, note) for note in batch]
-        yield examples, _coder(nlp).model.predict([mask_identifiers(example.predicted) for example in examples])
+        yield examples, _coder(nlp).model.predict([_coder(nlp).read(example.predicted) for example in examples])
 
 
 def mean_loss(nlp: Language, notes: list[CodedNote]) -> float:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from functools import cache, lru_cache
 from math import log1p
 
 import numpy
@@ -25,6 +26,7 @@ _CONTEXT_WORDS = 16
 _SIDES = {stem(side): side for side in ("right", "left", "bilateral")}
 
 
+@cache
 def _one_hot(index: int, size: int) -> list[bool]:
     return [index == each for each in range(size)]
 
@@ -94,6 +96,11 @@ def _mention_features(
     ]
 
 
+@lru_cache(maxsize=50_000)
+def _title_words(description: str) -> list[str]:
+    return [word for word in lower_words(description) if word.isalnum()]
+
+
 def _side_of(title: list[str]) -> str | None:
     return next((word for word in title if word in _SIDES.values()), None)
 
@@ -159,7 +166,7 @@ def code_inputs(
     code_features, features = [], []
     owned: list[tuple[int, Mention]] = []
     for row, (code, description) in enumerate(titles.items()):
-        title = [word for word in lower_words(description) if word.isalnum()]
+        title = _title_words(description)
         title_ids[row, : len(title)] = [word_ids.get(word, 0) for word in title[:_TITLE_WORDS]]
         count = proposals.counts.get(code, 0)
         given = (log1p(count), count > 0, code in phrased_codes, code in code_ids)

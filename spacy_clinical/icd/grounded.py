@@ -20,9 +20,18 @@ from .note import MASK, MaskedNote
 from .proposals import Mention, propose
 from .scored import CodingModel, ScoredNote
 from .terminology import Terminology, public_words
-from .terms import TermIndex
+from .terms import TermIndex, index_terms
 
 _COMMON_CODES = 150
+
+
+def warn_of_unknown_codes(codes: Iterable[str], terminology: Terminology) -> None:
+    if unknown := sorted(set(codes)):
+        warnings.warn(
+            f"{len(unknown)} codes are not billable in {terminology.system} {terminology.edition}, so "
+            f"the coder will never assign them: {', '.join(unknown[:10])}",
+            stacklevel=4,
+        )
 
 
 class GroundedModel(CodingModel):
@@ -34,7 +43,7 @@ class GroundedModel(CodingModel):
 
     @cached_property
     def index(self) -> TermIndex:
-        return TermIndex(self.terminology, self.attrs["phrasings"])
+        return TermIndex(index_terms(self.terminology, self.attrs["phrasings"]))
 
     def build(
         self,
@@ -48,12 +57,7 @@ class GroundedModel(CodingModel):
         counts = Counter(code for doc in read_gold() for code in sorted(codes_of(doc)))
         codes = list(dict.fromkeys([*(code for code, _ in counts.most_common()), *labels]))
         terminology = self.terminology
-        if unknown := sorted({*codes, *phrasings} - terminology.descriptions.keys()):
-            warnings.warn(
-                f"{len(unknown)} codes are not billable in {terminology.system} {terminology.edition}, so "
-                f"the coder will never assign them: {', '.join(unknown[:10])}",
-                stacklevel=3,
-            )
+        warn_of_unknown_codes({*codes, *phrasings} - terminology.descriptions.keys(), terminology)
         common = [code for code in codes if code in terminology.descriptions][:_COMMON_CODES]
         words = safe_words(read_gold(), public_words(terminology))
         vars(self).pop("index", None)
@@ -110,7 +114,7 @@ def build_coder_model(
         n_mention_features=features.N_MENTION_FEATURES,
         n_code_features=features.N_CODE_FEATURES,
     )
-    network = wrap_torch(build, _convert_inputs, _convert_outputs, mixed_precision=mixed_precision)
+    network = wrap_torch(build, _convert_inputs, convert_outputs, mixed_precision=mixed_precision)
     return GroundedModel(network, terminology, always_scored)
 
 
@@ -139,7 +143,7 @@ def _convert_inputs(
     return ArgsKwargs(args=(notes, codes), kwargs={}), lambda d_inputs: []
 
 
-def _convert_outputs(
+def convert_outputs(
     model: Model, inputs_outputs: tuple[Any, list[CodeOutputs]], is_train: bool
 ) -> tuple[list[CodeOutputs], Callable[[list[Tensor]], ArgsKwargs]]:
     _, outputs = inputs_outputs

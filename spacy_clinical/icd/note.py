@@ -12,12 +12,15 @@ from ..text.sentences import split_sentences
 from ..text.spans import Identifier, get_identifiers, merge_overlaps
 from ..text.tokenizer import Token, find_tokens, plain
 from .assertion import STATUSES, find_statuses
+from .visit import Visit
 
 # The tokenizer never makes this token, and it has no stem.
 MASK = "<id>"
 
 
 class MaskedNote:
+    """Its `text` has a NUL for each character of an identifier."""
+
     def __init__(self, text: str, identifiers: Iterable[Identifier]) -> None:
         self.tokens: list[Token] = []
         masked = []
@@ -32,11 +35,14 @@ class MaskedNote:
         self.words = [plain(token.text).lower() for token in self.tokens]
         self.has_mixed_case = text not in (text.lower(), text.upper())
         self.sentences = split_sentences(text, self.tokens)
-        self._text = text
+        self.text = text
+        self.visit = Visit()
+        # Whether training will meet this very text again.
+        self.recurs = False
 
     @cached_property
     def sections(self) -> list[int]:
-        return find_sections(self._text, self.tokens, self.sentences)
+        return find_sections(self.text, self.tokens, self.sentences)
 
     @cached_property
     def statuses(self) -> numpy.ndarray:

@@ -1,7 +1,7 @@
 """Proposes the codes worth scoring for a note, each with the places where a term for it occurs."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy
@@ -14,10 +14,15 @@ from .terms import Source, TermIndex
 MAX_MENTIONS = 6
 _MAX_CODES = 1500
 _WHOLE = 0.999
-_WHOLE_TERMS_A_SENTENCE = 60
-_PARTIAL_TERMS_A_SENTENCE = 16
-_CODES_A_TERM = 6
 _ASSESSMENT = SECTIONS.index("assessment")
+
+
+class Limits(NamedTuple):
+    """The most terms that a sentence may match, and the most codes that a term may name."""
+
+    whole_terms: int = 60
+    partial_terms: int = 16
+    codes: int = 6
 
 
 class Mention(NamedTuple):
@@ -47,7 +52,7 @@ def _best(terms: numpy.ndarray, merits: numpy.ndarray, most: int) -> list[int]:
     return terms[numpy.argsort(-merits, kind="stable")[:most]].tolist()
 
 
-def _locate(term: tuple[str, ...], places: dict[str, list[int]], index: TermIndex) -> tuple[tuple[int, ...], int]:
+def _locate(term: list[str], places: dict[str, list[int]], index: TermIndex) -> tuple[tuple[int, ...], int]:
     """The tightest placing of the term's stems around its rarest one."""
     present = [word for word in term if word in places]
     placings = [
@@ -58,7 +63,7 @@ def _locate(term: tuple[str, ...], places: dict[str, list[int]], index: TermInde
 
 
 def _match(
-    number: int, sentence: range, stems: list[str], in_note: numpy.ndarray, index: TermIndex
+    number: int, sentence: range, stems: list[str], in_note: numpy.ndarray, index: TermIndex, limits: Limits
 ) -> Iterator[tuple[str, Mention]]:
     places = defaultdict(list)
     for position in sentence:
@@ -74,16 +79,17 @@ def _match(
     merits = qualities**4 * weights[terms] * (1 + index.is_phrased[terms])
     whole, partial = shares >= _WHOLE, (shares < _WHOLE) & (qualities >= 0.62)
     for term in [
-        *_best(terms[whole], merits[whole], _WHOLE_TERMS_A_SENTENCE),
-        *_best(terms[partial], merits[partial], _PARTIAL_TERMS_A_SENTENCE),
+        *_best(terms[whole], merits[whole], limits.whole_terms),
+        *_best(terms[partial], merits[partial], limits.partial_terms),
     ]:
-        positions, anchor = _locate(index.terms[term], places, index)
+        words = index.term(term)
+        positions, anchor = _locate(words, places, index)
         weight, share_in_note = float(weights[term]), float(in_note[term])
         share = weight / float(index.totals[term])
-        missing = tuple(word for word in index.terms[term] if word not in places)
+        missing = tuple(word for word in words if word not in places)
         lacks_rarest = any(index.weights[word] > index.weights[stems[anchor]] for word in missing)
         strays = max(positions) - min(positions) + 1 - len(positions)
-        for code, source in list(index.codes[term].items())[:_CODES_A_TERM]:
+        for code, source in list(index.codes[term].items())[: limits.codes]:
             quality = (share + share_in_note) / 2 - 0.015 * min(strays, 15) - 0.02 * source + 0.002 * weight
             yield (
                 code,
@@ -93,21 +99,38 @@ def _match(
             )
 
 
-def propose(note: MaskedNote, index: TermIndex, known_words: Container[str]) -> Proposals:
+def respell(note: MaskedNote, index: TermIndex, known_words: Container[str]) -> list[str]:
     """known_words: ordinary words, which are never taken for misspellings."""
-    stems = stem_words([word if word in known_words else index.respell(word) for word in note.words])
+    return [word if word in known_words else index.respell(word) for word in note.words]
+
+
+def match_terms(note: MaskedNote, stems: list[str], index: TermIndex, limits: Limits) -> list[dict[str, Mention]]:
+    """For each sentence, the codes that it mentions, each by its best term."""
     in_note = index.weigh(stems) / index.totals
+    return [
+        dict(sorted(_match(number, sentence, stems, in_note, index, limits), key=lambda match: match[1].quality))
+        for number, sentence in enumerate(note.sentences)
+    ]
+
+
+def gather(note: MaskedNote, stems: list[str], by_sentence: Iterable[dict[str, Mention]]) -> Proposals:
+    """The most promising codes, with their most promising mentions."""
+    doubts = note.statuses.max(axis=1).tolist()
 
     def promise(mention: Mention) -> float:
         in_assessment = note.sections[mention.sentence] == _ASSESSMENT
-        return mention.quality + 0.1 * in_assessment - 0.1 * float(note.statuses[mention.anchor].max())
+        return mention.quality + 0.1 * in_assessment - 0.1 * doubts[mention.anchor]
 
     found: dict[str, list[Mention]] = defaultdict(list)
-    for number, sentence in enumerate(note.sentences):
-        # A sentence mentions a code once, by its best term.
-        matches = sorted(_match(number, sentence, stems, in_note, index), key=lambda match: match[1].quality)
-        for code, mention in dict(matches).items():
+    for mentioned in by_sentence:
+        for code, mention in mentioned.items():
             found[code].append(mention)
     mentions = {code: sorted(each, key=promise, reverse=True)[:MAX_MENTIONS] for code, each in found.items()}
     codes = sorted(mentions, key=lambda code: promise(mentions[code][0]), reverse=True)[:_MAX_CODES]
     return Proposals(stems, {code: mentions[code] for code in codes}, {code: len(found[code]) for code in codes})
+
+
+def propose(note: MaskedNote, index: TermIndex, known_words: Container[str]) -> Proposals:
+    """By matching alone."""
+    stems = stem_words(respell(note, index, known_words))
+    return gather(note, stems, match_terms(note, stems, index, Limits()))

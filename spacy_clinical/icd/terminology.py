@@ -10,6 +10,7 @@ from spacy.util import registry
 
 from .codes import is_procedure
 from .dotting import ICD9_DIAGNOSIS, ICD9_PROCEDURE, ICD10_PROCEDURE, CodeForm
+from .editions import Edition, built_in_edition
 from .official_files import open_download, read_titles
 from .stems import lower_words
 
@@ -49,30 +50,29 @@ class NoTerminology:
 
 
 class Icd10Cm:
-    """The tabular list in `simple-icd-10-cm`. That parses it on import, so it is imported on first use."""
+    """One edition: by default the tabular list in `simple-icd-10-cm`."""
 
     system = "ICD-10-CM"
-    # setup.py pins the release that holds this edition.
-    edition = "2026-04"
 
-    @cached_property
+    def __init__(self, tabular: Edition | None = None) -> None:
+        self.tabular = tabular or built_in_edition()
+
+    @property
+    def edition(self) -> str:
+        return self.tabular.name
+
+    @property
     def descriptions(self) -> dict[str, str]:
-        import simple_icd_10_cm as tabular
-
-        return {
-            code: tabular.get_description(code)
-            for code in tabular.get_all_codes()
-            if tabular.is_category_or_subcategory(code) and tabular.is_leaf(code)
-        }
+        return self.tabular.tables["descriptions"]
 
     def synonyms(self, code: str) -> Iterator[Synonym]:
         """The inclusion terms of the code and of its parent. Higher ones are too broad to name a leaf."""
-        import simple_icd_10_cm as tabular
-
-        stem = tabular.get_parent(code) if tabular.is_extended_subcategory(code) else code
-        for node in [stem, tabular.get_parent(stem)] if len(stem) > 3 else [stem]:
-            for term in [*tabular.get_inclusion_term(node), *tabular.get_includes(node)]:
-                yield Synonym(term, tabular.get_description(node))
+        tables = self.tabular.tables
+        lineage = list(self.tabular.lineage(code))
+        has_extension = len(lineage) > 1 and lineage[1] in tables["extended"]
+        for node in lineage[has_extension : has_extension + 2]:
+            title = tables["headings"].get(node) or self.descriptions.get(node, "")
+            yield from (Synonym(term, title) for term in tables["terms"].get(node, ()))
 
 
 class _TitleList(NamedTuple):
@@ -169,6 +169,20 @@ def source_of(code: str, terminology: Terminology) -> Terminology:
     while isinstance(terminology, CombinedTerminology):
         terminology = terminology.procedures if is_procedure(code) else terminology.diagnoses
     return terminology
+
+
+def with_edition(terminology: Terminology, edition: Edition) -> Terminology:
+    """The terminology with its ICD-10-CM in that edition."""
+    if isinstance(terminology, CombinedTerminology):
+        return CombinedTerminology(with_edition(terminology.diagnoses, edition), terminology.procedures)
+    return Icd10Cm(edition) if isinstance(terminology, Icd10Cm) else terminology
+
+
+def tabular_of(terminology: Terminology) -> Edition | None:
+    """The edition of its ICD-10-CM, if it has any."""
+    if isinstance(terminology, CombinedTerminology):
+        return tabular_of(terminology.diagnoses)
+    return terminology.tabular if isinstance(terminology, Icd10Cm) else None
 
 
 @registry.misc("spacy_clinical.ICD10CM.v1")

@@ -5,7 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from enum import IntEnum
 from functools import cache
+from itertools import pairwise
 from math import log
+from typing import Any
 
 import jellyfish
 import numpy
@@ -14,7 +16,7 @@ from .stems import lower_words, stem, stem_words
 from .terminology import Terminology
 
 # What the classification says and a note does not.
-_UNSAID = re.compile(
+UNSAID = re.compile(
     r"\([^()]*\)|\[[^\]]*\]|\bwithout\b[^,]*|(?:initial|subsequent) encounter|for closed fracture|with routine healing|"
     r"not elsewhere classified|in (?:other )?diseases classified elsewhere|not (?:specified as|intractable)[^,]*|"
     r"unspecified (?:organism|site|side|type|trimester|part|severity|whether[^,]*)|site not specified|"
@@ -42,7 +44,7 @@ def _official_terms(terminology: Terminology) -> Iterator[tuple[tuple[str, ...],
 
     @cache
     def said(term: str) -> tuple[str, ...]:
-        clauses = _UNSAID.sub(" ", term.lower()).split(",")
+        clauses = UNSAID.sub(" ", term.lower()).split(",")
         return tuple(dict.fromkeys(word for clause in clauses for word in clause_stems(clause)))
 
     for code, description in terminology.descriptions.items():
@@ -65,40 +67,57 @@ def _phrased_terms(
             yield from ((_stems(phrase), each, source) for each in codes if each in terminology.descriptions)
 
 
+def index_terms(terminology: Terminology, phrasings: Mapping[str, list[str]]) -> dict[str, Any]:
+    """What a `TermIndex` is made of, in a form that can be cached."""
+    codes_of: dict[tuple[str, ...], dict[str, Source]] = defaultdict(dict)
+    for term, code, source in [*_phrased_terms(terminology, phrasings), *_official_terms(terminology)]:
+        if term:
+            codes_of[term][code] = min(source, codes_of[term].get(code, source))
+    phrased = {code for codes in codes_of.values() for code in codes if codes[code] < Source.TITLE}
+    postings = defaultdict(list)
+    for number, term in enumerate(codes_of):
+        for word in term:
+            postings[word].append(number)
+    # Rarity is counted in categories: "fracture" is in more terms than "leg", yet says more.
+    categories = [next(iter(codes))[:3] for codes in codes_of.values()]
+    total = len(set(categories))
+    return {
+        "terms": [" ".join(term) for term in codes_of],
+        "codes": list(codes_of.values()),
+        "phrased_codes": sorted(phrased),
+        "is_phrased": numpy.array([not phrased.isdisjoint(codes) for codes in codes_of.values()]),
+        "weights": {word: log(total / len({categories[n] for n in found})) + 1 for word, found in postings.items()},
+        "postings": numpy.array([number for found in postings.values() for number in found]),
+        "posting_ends": numpy.cumsum([len(found) for found in postings.values()]),
+        "spellings": sorted({word for phrases in phrasings.values() for word in lower_words(" ".join(phrases))}),
+    }
+
+
 class TermIndex:
-    """A term is a tuple of stems, each weighted by its rarity. Terms are known by their position in `terms`."""
+    """A term is a sequence of stems, each weighted by its rarity. Terms are known by their numbers."""
 
-    def __init__(self, terminology: Terminology, phrasings: Mapping[str, list[str]]) -> None:
-        codes_of: dict[tuple[str, ...], dict[str, Source]] = defaultdict(dict)
-        for term, code, source in [*_phrased_terms(terminology, phrasings), *_official_terms(terminology)]:
-            if term:
-                codes_of[term][code] = min(source, codes_of[term].get(code, source))
-        self.terms = list(codes_of)
-        self.codes = list(codes_of.values())
-        self.phrased_codes = {code for codes in self.codes for code in codes if codes[code] < Source.TITLE}
-        self.is_phrased = numpy.array([not self.phrased_codes.isdisjoint(codes) for codes in self.codes])
-
-        postings = defaultdict(list)
-        for number, term in enumerate(self.terms):
-            for word in term:
-                postings[word].append(number)
-        self._postings = {word: numpy.array(numbers) for word, numbers in postings.items()}
-        # Rarity is counted in categories: "fracture" is in more terms than "leg", yet says more.
-        categories = [next(iter(codes))[:3] for codes in self.codes]
-        total = len(set(categories))
-        self.weights = {
-            word: log(total / len({categories[number] for number in found})) + 1 for word, found in postings.items()
-        }
+    def __init__(self, indexed: Mapping[str, Any]) -> None:
+        """indexed: what `index_terms` gave."""
+        self._terms: list[str] = indexed["terms"]
+        self.codes: list[dict[str, Source]] = indexed["codes"]
+        self.phrased_codes = set(indexed["phrased_codes"])
+        self.is_phrased: numpy.ndarray = indexed["is_phrased"]
+        self.weights: dict[str, float] = indexed["weights"]
+        bounds = pairwise([0, *indexed["posting_ends"].tolist()])
+        self._postings = {word: indexed["postings"][a:b] for word, (a, b) in zip(self.weights, bounds, strict=True)}
         self.totals = self.weigh(self.weights)
 
         self._spellings = defaultdict(list)
-        for word in sorted({word for phrases in phrasings.values() for word in lower_words(" ".join(phrases))}):
+        for word in indexed["spellings"]:
             self._spellings[word[0], len(word)].append(word)
         self._corrections: dict[str, str] = {}
 
+    def term(self, number: int) -> list[str]:
+        return self._terms[number].split(" ")
+
     def weigh(self, stems: Iterable[str]) -> numpy.ndarray:
         """For each term, the weight of its stems that are among `stems`."""
-        weights = numpy.zeros(len(self.terms), dtype="float32")
+        weights = numpy.zeros(len(self._terms), dtype="float32")
         for word in sorted(set(stems)):
             if word in self._postings:
                 weights[self._postings[word]] += self.weights[word]

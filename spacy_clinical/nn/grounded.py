@@ -4,7 +4,7 @@ A code's vector comes from its title, so a code unseen in training can be predic
 words around its mentions, to those mentions, and to the whole note. Then rival codes see one another's scores.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -61,7 +61,7 @@ class GroundedHan(nn.Module):
         nn.init.constant_(self.score[-1].bias[:1], -3.0)  # type: ignore[index]
 
     def forward(self, notes: list[NoteInputs], codes: list[CodeInputs]) -> list[CodeOutputs]:
-        return [self._score(*pair) for pair in zip(self.encoder(notes), codes, strict=True)]
+        return [self.score_note(*pair) for pair in zip(self.encoder(notes), codes, strict=True)]
 
     def _code_vectors(self, codes: CodeInputs) -> Tensor:
         present = (codes.titles >= 0)[:, :, None]
@@ -82,7 +82,7 @@ class GroundedHan(nn.Module):
         attention = masked_softmax(slots[:, :, 0], codes.slots >= 0)
         return (attention[:, :, None] * slots[:, :, 1:]).sum(dim=1), attention
 
-    def _score(self, note: EncodedNote, codes: CodeInputs) -> CodeOutputs:
+    def score_note(self, note: EncodedNote, codes: CodeInputs) -> CodeOutputs:
         dropout = self.encoder.dropout
         vectors = self._code_vectors(codes)
         mentioned, attention = self._read_mentions(note, codes, vectors)
@@ -99,3 +99,57 @@ class GroundedHan(nn.Module):
         seen = [rivals.sigmoid(), torch.tanh((logits[:, None] - rivals) / 2), logits.sigmoid()[:, None]]
         change = self.rescore(torch.cat([states, dropout(torch.tanh(company) * vectors), *seen], dim=-1)).squeeze(-1)
         return CodeOutputs((logits + change).float(), attention, sentence_attention.argmax(dim=-1))
+
+
+class PretrainedInputs(NamedTuple):
+    words: Tensor  # (words, width)
+    codes: Tensor  # (codes, width)
+
+
+class PretrainedGroundedHan(nn.Module):
+    """Also reads each word's and each code's vector from the pretrained encoders."""
+
+    def __init__(
+        self,
+        *,
+        pretrained_width: int,
+        projected_width: int,
+        reads_context: bool,
+        n_word_features: int,
+        n_code_features: int,
+        **grounded: Any,
+    ) -> None:
+        super().__init__()
+        self.reads_context = reads_context
+        self.words = nn.Linear(pretrained_width, projected_width)
+        self.codes = nn.Linear(pretrained_width, projected_width)
+        self.grounded = GroundedHan(
+            n_word_features=n_word_features + projected_width,
+            n_code_features=n_code_features + projected_width,
+            **grounded,
+        )
+
+    def _join(self, features: Tensor, project: nn.Linear, vectors: Tensor) -> Tensor:
+        projected = self.grounded.encoder.dropout(project(vectors * vectors.shape[1] ** 0.5 / 2))
+        return torch.cat([features.to(projected.device), projected], dim=-1)
+
+    def _unread(self, note: NoteInputs) -> EncodedNote:
+        encoder = self.grounded.encoder
+        zeros, n_sentences = encoder.embedding.weight.new_zeros, len(note.lengths)
+        whole = zeros(encoder.width + encoder.embedding.embedding_dim)
+        return EncodedNote(zeros(len(note.words), encoder.width), zeros(n_sentences, encoder.width), zeros(0), whole)
+
+    def forward(
+        self, notes: list[NoteInputs], codes: list[CodeInputs], pretrained: list[PretrainedInputs]
+    ) -> list[CodeOutputs]:
+        codes = [
+            each._replace(features=self._join(each.features, self.codes, vectors.codes))
+            for each, vectors in zip(codes, pretrained, strict=True)
+        ]
+        if not self.reads_context:
+            return [self.grounded.score_note(self._unread(note), each) for note, each in zip(notes, codes, strict=True)]
+        notes = [
+            note._replace(word_features=self._join(note.word_features, self.words, vectors.words))
+            for note, vectors in zip(notes, pretrained, strict=True)
+        ]
+        return self.grounded(notes, codes)

@@ -34,7 +34,7 @@ def _get_context(doc: Doc) -> Any:
     return doc.user_data[_key("context")]
 
 
-def _set_context(doc: Doc, value: Any) -> None:
+def set_context(doc: Doc, value: Any) -> None:
     doc.user_data[_key("context")] = _storable(value)
 
 
@@ -66,7 +66,7 @@ def register_extensions() -> None:
         if not Doc.has_extension(name):
             Doc.set_extension(name, getter=partial(_get, name), setter=partial(_set, name))
     if not Doc.has_extension("context"):
-        Doc.set_extension("context", getter=_get_context, setter=_set_context)
+        Doc.set_extension("context", getter=_get_context, setter=set_context)
     if not Span.has_extension("phi_score"):
         # A span that someone else put in the group is taken as certain.
         Span.set_extension("phi_score", default=1.0)

@@ -12,9 +12,10 @@ from ..corpora.notes import LabelledNote
 _WORD = re.compile(r"[^\W_]+")
 _LONGEST_PHRASE = 7
 _SWAP_RATE = 0.7
+_UNCODED_SWAP_RATE = 0.3
 
 
-def _kind(code: str) -> str | None:
+def kind_of(code: str) -> str | None:
     """Codes of one kind are documented alike. Other codes hang on circumstances that a swap would not bring."""
     if code[0] in "RS":
         return code[0]
@@ -34,14 +35,14 @@ class DiagnosisSwapper:
         }
         # Half the draws follow what the notes name. Our notes seldom code a bare "heart failure", since they go on
         # to give its type, and the coder must not learn that it is never coded.
-        named = [code for note in notes for *_, code in self._find(note.text)]
+        named = [code for note in notes for *_, code in self.find(note.text)]
         listed = [code for code, phrases in phrasings.items() for _ in phrases]
         self._pools: dict[str | None, list[list[str]]] = defaultdict(list)
         for codes in (named, listed):
-            for kind, pool in groupby(sorted(filter(_kind, codes), key=lambda code: _kind(code) or ""), _kind):
+            for kind, pool in groupby(sorted(filter(kind_of, codes), key=lambda code: kind_of(code) or ""), kind_of):
                 self._pools[kind].append(list(pool))
 
-    def _find(self, text: str) -> Iterator[tuple[int, int, str]]:
+    def find(self, text: str) -> Iterator[tuple[int, int, str]]:
         """The longest phrases, left to right, with their codes."""
         words = list(_WORD.finditer(text))
         lower = [word[0].lower() for word in words]
@@ -54,6 +55,9 @@ class DiagnosisSwapper:
                 yield words[first].start(), words[last - 1].end(), self._codes[tuple(lower[first:last])]
             first = max(last, first + 1)
 
+    def draw(self, kind: str | None) -> str:
+        return self._rng.choice(self._rng.choice(self._pools[kind]))
+
     def _choose(self, named: set[str], coded: tuple[str, ...]) -> dict[str, str]:
         """Related codes swap together, since a note names one disease in more and less detail."""
         swaps: dict[str, str] = {}
@@ -61,8 +65,9 @@ class DiagnosisSwapper:
         for family, members in groupby(sorted(named), lambda code: code[:2]):
             related = list(members)
             gold = [code for code in coded if code[:2] == family]
-            if all(map(_kind, related)) and len(gold) < 2 and set(gold) <= named and self._rng.random() < _SWAP_RATE:
-                new = self._rng.choice(self._rng.choice(self._pools[_kind(related[0])]))
+            rate = _SWAP_RATE if gold else _UNCODED_SWAP_RATE
+            if all(map(kind_of, related)) and len(gold) < 2 and set(gold) <= named and self._rng.random() < rate:
+                new = self.draw(kind_of(related[0]))
                 if new[:2] not in taken:
                     taken.add(new[:2])
                     swaps |= dict.fromkeys(related, new)
@@ -70,7 +75,7 @@ class DiagnosisSwapper:
 
     def swap(self, note: LabelledNote) -> LabelledNote:
         """Each new diagnosis is coded if the one that it replaces was."""
-        found = [[] if label else list(self._find(text)) for text, label in note.segments]
+        found = [[] if label else list(self.find(text)) for text, label in note.segments]
         swaps = self._choose({code for phrases in found for *_, code in phrases}, note.codes)
         segments = []
         for (text, label), phrases in zip(note.segments, found, strict=True):

@@ -1,14 +1,25 @@
-"""Fits a profile's calibration and its default sensitivity, on notes that it was not trained on."""
+"""Fits the components' calibrations, and the tagger's default sensitivity, on notes that they were not trained on."""
+
+from collections.abc import Iterable
+
+import numpy
+from spacy.training import Example
 
 from ..corpora.notes import LabelledNote
 from ..deid.calibration import fit_calibration
 from ..deid.tagger import DeidTagger
 from ..evaluation.curve import SENSITIVITIES, TaggedNotes
+from ..icd.coder import IcdCoder
+from ..icd.rules.combinations import parts_of
+from ..icd.scorer import gold_codes
+from ..nn.platt import fit_line
 
 # The default is the highest sensitivity that keeps this word precision. Our held-out notes are dense in look-alikes.
 _LEAST_PRECISION = {"accurate": 0.9, "fast": 0.89}
 # The two networks err in different places, so the accurate profile hears both.
 _FAST_SHARE = 0.4
+# The many hopeless candidates would bend the line away from the scores that anyone reads.
+_LEAST_LOG_ODDS = -4.0
 
 
 def fit_operating_point(tagger: DeidTagger, notes: list[LabelledNote]) -> dict[str, object]:
@@ -21,3 +32,20 @@ def fit_operating_point(tagger: DeidTagger, notes: list[LabelledNote]) -> dict[s
     precise = [sensitivity for sensitivity, (_, p) in curve.items() if p >= _LEAST_PRECISION[tagger.profile]]
     fitted["sensitivity"] = max(precise, default=SENSITIVITIES[len(SENSITIVITIES) // 2])
     return fitted
+
+
+def calibrate_coder(coder: IcdCoder, examples: Iterable[Example]) -> dict[str, list[float]]:
+    """Each mode that has examples. RETURNS: what the coder now keeps in its `cfg`."""
+    by_mode: dict[str, list[tuple[float, bool]]] = {}
+    for example in examples:
+        note = coder.read(example.reference)
+        if scored := coder.model.predict([note])[0]:
+            right = gold_codes(example.reference)
+            if note.visit.mode == "billing":
+                right = right.union(*map(parts_of, right))
+            pairs = zip(scored.outputs.logits.tolist(), scored.codes, strict=True)
+            by_mode.setdefault(note.visit.mode, []).extend(
+                (odds, code in right) for odds, code in pairs if odds > _LEAST_LOG_ODDS
+            )
+    coder.cfg["calibration"] = {mode: fit_line(*numpy.array(pairs).T) for mode, pairs in by_mode.items() if pairs}
+    return coder.cfg["calibration"]

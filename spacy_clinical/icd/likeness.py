@@ -1,0 +1,140 @@
+"""Features that say, through the pretrained encoders, how well a note's words support each proposed concept."""
+
+from math import log1p
+
+import numpy
+import torch
+from torch import Tensor
+
+from ..nn.phrases import unit
+from ..text.sections import SECTIONS
+from .catalogue import Catalogue
+from .note import MaskedNote
+from .proposals import Mention, Proposals
+from .retrieval import Hit, NoteVectors
+
+N_MENTION_FEATURES = 19
+N_CODE_FEATURES = 13
+_TITLE_WORDS = 10
+_WORDS_AT_ONCE = 2048
+_ASSESSMENT = SECTIONS.index("assessment")
+_NO_HIT = Hit((), 0.0, 0.0, 0.3)
+
+
+class _Titles:
+    """The words of the proposed concepts' titles."""
+
+    def __init__(self, codes: list[str], catalogue: Catalogue) -> None:
+        # Column 0 pads, with no weight.
+        columns = {"code": 0}
+        self.columns = numpy.zeros((len(codes), _TITLE_WORDS), dtype="int64")
+        present = numpy.zeros(self.columns.shape, dtype="float32")
+        for row, code in enumerate(codes):
+            said = catalogue.said(code)[:_TITLE_WORDS]
+            self.columns[row, : len(said)] = [columns.setdefault(word, len(columns)) for word in said]
+            present[row, : len(said)] = 1
+        vectors = catalogue.title_vectors(list(columns))
+        self._vectors = unit(vectors)
+        weights = vectors.norm(dim=1).numpy()[self.columns] * present
+        self._weights = weights / weights.sum(axis=1, keepdims=True).clip(1e-6)
+
+    def nearness(self, words: Tensor) -> numpy.ndarray:
+        """For each word of a title, the similarity of the nearest of these words."""
+        parts = [(unit(part) @ self._vectors.T).amax(dim=0) for part in words.split(_WORDS_AT_ONCE)]
+        return torch.stack(parts).amax(dim=0).numpy()
+
+    def support(self, nearness: numpy.ndarray, rows: numpy.ndarray | slice) -> list[numpy.ndarray]:
+        """nearness: (rows, title words). RETURNS: its weighted mean, and the weight of the least supported word."""
+        weights = self._weights[rows]
+        return [(nearness * weights).sum(axis=1), ((1 - nearness) * weights).max(axis=1)]
+
+
+def _heads_item(mention: Mention, note: MaskedNote) -> tuple[bool, bool, bool]:
+    """Whether it opens its sentence, whether that opens a line, and whether it closes its clause."""
+    sentence, extent = note.sentences[mention.sentence], mention.extent
+    before = note.tokens[sentence.start - 1].end if sentence.start else 0
+    return (
+        not any(word.isalpha() and len(word) > 1 for word in note.words[sentence.start : extent.start]),
+        not before or "\n" in note.text[before : note.tokens[sentence.start].start],
+        extent.stop == sentence.stop or not note.words[extent.stop].isalnum(),
+    )
+
+
+def _best_around(hits: list[dict[str, Hit]]) -> tuple[dict[int, float], dict[int, int]]:
+    """For each token, the best similarity of any hit on it, and the length of the longest sure one."""
+    best: dict[int, float] = {}
+    longest: dict[int, int] = {}
+    for hit in (hit for of_sentence in hits for hit in of_sentence.values() if not hit.gap):
+        for position in hit.positions:
+            best[position] = max(best.get(position, 0.0), hit.similarity)
+            if hit.chance > 0.6 and hit.similarity > 0.6:
+                longest[position] = max(longest.get(position, 0), len(hit.positions))
+    return best, longest
+
+
+def likeness_features(
+    note: MaskedNote,
+    proposals: Proposals,
+    codes: list[str],
+    hits: list[dict[str, Hit]],
+    vectors: NoteVectors,
+    catalogue: Catalogue,
+) -> tuple[Tensor, Tensor]:
+    """RETURNS: (codes, features), and (mentions, features) in the order of the codes."""
+    titles = _Titles(codes, catalogue)
+    concepts = catalogue.vectors[[catalogue.rows[code] for code in codes]]
+    owned = [(row, mention) for row, code in enumerate(codes) for mention in proposals.mentions.get(code, ())]
+    owners = numpy.array([row for row, _ in owned], dtype="int64")
+    encode = catalogue.encoders.network.phrases
+
+    def nearness(sentences: list[range]) -> numpy.ndarray:
+        rows = {0, *(vectors.rows[position] for sentence in sentences for position in sentence)}
+        return titles.nearness(vectors.words[sorted(rows)])
+
+    numbers = {number: row for row, number in enumerate(dict.fromkeys(mention.sentence for _, mention in owned))}
+    places = numpy.array([numbers[mention.sentence] for _, mention in owned], dtype="int64")
+    by_sentence = numpy.array([nearness([note.sentences[number]]) for number in numbers], dtype="float32", ndmin=2)
+    phrases, gates = encode(vectors.sum_at([mention.positions for _, mention in owned]))
+    sentences, _ = encode(vectors.sum_at([tuple(note.sentences[number]) for number in numbers]))
+    likeness = (phrases * concepts[owners]).sum(dim=1).numpy()
+    best, longest = _best_around(hits)
+    listed = [
+        [
+            *(hit is not _NO_HIT, hit.similarity, hit.chance, 4 * hit.gap, not hit.gap),
+            2 * max(0.0, best.get(mention.anchor, 0.0) - similarity),
+            longest.get(mention.anchor, 0) > len(mention.positions),
+            log1p(len(mention.positions)),
+            not mention.weight,
+            *_heads_item(mention, note),
+        ]
+        for (row, mention), similarity in zip(owned, likeness.tolist(), strict=True)
+        for hit in [hits[mention.sentence].get(codes[row], _NO_HIT)]
+    ]
+    measured = [
+        likeness,
+        gates.sigmoid().numpy(),
+        (sentences[places] * concepts[owners]).sum(dim=1).numpy(),
+        *titles.support(by_sentence[places[:, None], titles.columns[owners]], owners),
+    ]
+    flags = [note.visit.mode == "mentions", note.visit.is_inpatient]
+    of_mentions = [numpy.array(listed).reshape(len(owned), 12), *measured, numpy.tile(flags, (len(owned), 1))]
+
+    assessment = [each for each, section in zip(note.sentences, note.sections, strict=True) if section == _ASSESSMENT]
+    assessed = [note.sections[mention.sentence] == _ASSESSMENT for _, mention in owned]
+    best_likeness, in_assessment = numpy.zeros((2, len(codes)))
+    numpy.maximum.at(best_likeness, owners, likeness)
+    numpy.maximum.at(in_assessment, owners, likeness * assessed)
+    categories = numpy.unique([code[:3] for code in codes], return_inverse=True)[1]
+    category_assessed = numpy.zeros(len(codes))
+    numpy.maximum.at(category_assessed, categories, in_assessment)
+    of_codes = [
+        *titles.support(nearness(note.sentences)[titles.columns], slice(None)),
+        *titles.support(nearness(assessment)[titles.columns], slice(None)),
+        best_likeness,
+        in_assessment,
+        category_assessed[categories],
+        numpy.log1p([catalogue.n_phrasings.get(code, 0) for code in codes]) / 2,
+        [code in catalogue.concepts.sides for code in codes],
+        numpy.tile([*flags, bool(assessment), log1p(len(assessment)) / 3], (len(codes), 1)),
+    ]
+    return tuple(torch.from_numpy(numpy.column_stack(each).astype("float32")) for each in (of_codes, of_mentions))  # type: ignore[return-value]

@@ -1,0 +1,122 @@
+"""Proposes the concepts whose vectors lie nearest to short runs of a note's words."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from ..nn.phrases import bags, pool
+from .catalogue import Catalogue
+from .note import MaskedNote
+from .proposals import Mention
+from .terms import Source
+
+LONGEST_SPAN = 5
+# Turns similarities into the logits of a softmax.
+SHARPNESS = 20.0
+_LONGEST_CLAUSE = 10
+_BREAKS = frozenset([*",;:()", "<id>"])
+_LEAST_GATE = 0.0
+_LEAST_SIMILARITY = 0.42
+_LEAST_CHANCE = 0.04
+_CONCEPTS_A_SPAN = 5
+_CONCEPTS_A_SENTENCE = 14
+_SPANS_AT_ONCE = 256
+_LANES = 16
+
+
+class NoteVectors(NamedTuple):
+    words: Tensor  # (distinct words, width)
+    rows: list[int]  # each token's
+
+    def sum_at(self, places: list[tuple[int, ...]]) -> Tensor:
+        return pool(self.words, bags([[self.rows[position] for position in positions] for positions in places]))
+
+
+class Hit(NamedTuple):
+    positions: tuple[int, ...]
+    similarity: float
+    chance: float  # that the words mean this concept and no other
+    gap: float  # in similarity, to the nearest concept
+
+    @property
+    def merit(self) -> float:
+        return self.similarity + 0.15 * self.chance - 0.004 * len(self.positions)
+
+
+def embed_note(words: list[str], stems: list[str], catalogue: Catalogue) -> NoteVectors:
+    """Row 0, all zeros, is for tokens with no stem."""
+    vectors, (rows,) = catalogue.encoders.embed([[word for word, stem in zip(words, stems, strict=True) if stem]])
+    following = iter(rows)
+    return NoteVectors(torch.nn.functional.pad(vectors, (0, 0, 1, 0)), [next(following) + 1 if s else 0 for s in stems])
+
+
+def _spans(sentence: range, words: list[str], stems: list[str]) -> Iterator[tuple[int, ...]]:
+    clauses: list[list[int]] = [[]]
+    for position in sentence:
+        if words[position] in _BREAKS:
+            clauses.append([])
+        elif stems[position]:
+            clauses[-1].append(position)
+    for number, clause in enumerate(clauses):
+        for end in range(1, len(clause) + 1):
+            yield from (tuple(clause[start:end]) for start in range(max(0, end - LONGEST_SPAN), end))
+        # "Fracture of the radius, displaced, distal" is one statement.
+        for last in range(number, min(number + 3, len(clauses))):
+            if 0 < len(joined := sum(clauses[number : last + 1], [])) <= _LONGEST_CLAUSE:
+                yield tuple(joined)
+
+
+def _nearest(vectors: Tensor, catalogue: Catalogue) -> tuple[Tensor, Tensor]:
+    """(spans, few) similarities and rows. Finding the best lanes first is several times as fast as one `topk`."""
+    similarities = vectors @ catalogue.vectors.T
+    count = similarities.shape[1]
+    lane_count = count // _LANES
+    if lane_count < _CONCEPTS_A_SPAN:
+        return similarities.topk(min(count, _CONCEPTS_A_SPAN))
+    lanes = similarities[:, : lane_count * _LANES].unflatten(1, (_LANES, lane_count)).amax(dim=1)
+    rows = (lanes.topk(_CONCEPTS_A_SPAN).indices[:, :, None] + torch.arange(_LANES) * lane_count).flatten(1)
+    rows = torch.cat([rows, torch.arange(lane_count * _LANES, count).expand(len(rows), -1)], dim=1)
+    best = similarities.gather(1, rows).topk(_CONCEPTS_A_SPAN)
+    return best.values, rows.gather(1, best.indices)
+
+
+def retrieve(note: MaskedNote, stems: list[str], vectors: NoteVectors, catalogue: Catalogue) -> list[dict[str, Hit]]:
+    """For each sentence, its likeliest concepts, each with the words that come nearest to it."""
+    places: dict[tuple[int, ...], list[tuple[int, tuple[int, ...]]]] = defaultdict(list)
+    for number, sentence in enumerate(note.sentences):
+        for positions in dict.fromkeys(_spans(sentence, note.words, stems)):
+            if any(len(stems[position]) > 1 and stems[position].isalpha() for position in positions):
+                places[tuple(vectors.rows[position] for position in positions)].append((number, positions))
+    found: list[dict[str, Hit]] = [{} for _ in note.sentences]
+    spans = list(places)
+    for first in range(0, len(spans), _SPANS_AT_ONCE):
+        batch = spans[first : first + _SPANS_AT_ONCE]
+        phrases, gates = catalogue.encoders.network.phrases(pool(vectors.words, bags([list(span) for span in batch])))
+        passed = (gates > _LEAST_GATE).nonzero().squeeze(1)
+        similarities, rows = _nearest(phrases[passed], catalogue)
+        chances = (SHARPNESS * similarities).softmax(dim=1)
+        kept = (similarities >= _LEAST_SIMILARITY) & (chances >= _LEAST_CHANCE)
+        columns = (passed[:, None].expand_as(rows), rows, similarities, chances, similarities[:, :1] - similarities)
+        for span, row, *scores in zip(*(column[kept].tolist() for column in columns), strict=True):
+            for number, positions in places[batch[span]]:
+                hit, code = Hit(positions, *scores), catalogue.codes[row]
+                if code not in found[number] or hit.merit > found[number][code].merit:
+                    found[number][code] = hit
+    return [dict(sorted(hits.items(), key=lambda pair: -pair[1].merit)) for hits in found]
+
+
+def merge(matched: list[dict[str, Mention]], hits: list[dict[str, Hit]], vectors: NoteVectors) -> None:
+    """Add the best hits to each sentence's matches. A hit places a concept better than part of a term does."""
+    weights = vectors.words.norm(dim=1).tolist()
+    for number, (mentions, of_sentence) in enumerate(zip(matched, hits, strict=True)):
+        for code, hit in list(of_sentence.items())[:_CONCEPTS_A_SENTENCE]:
+            known = mentions.get(code)
+            if known and not known.missing:
+                continue
+            anchor = max(hit.positions, key=lambda position: weights[vectors.rows[position]])
+            known = known or Mention(number, (), anchor, Source.SYNONYM, 0.0, 0.0, 0.0, ("?",), False, 0.0)
+            quality = max(known.quality, min(hit.merit, 0.97))
+            mentions[code] = known._replace(positions=hit.positions, anchor=anchor, quality=quality)
