@@ -38,9 +38,7 @@ class Options(NamedTuple):
 
     def config(self) -> dict[str, Any]:
         return {
-            f"components.{_COMPONENTS[name]}.{name}": (
-                str(value) if isinstance(value, Path) else value
-            )
+            f"components.{_COMPONENTS[name]}.{name}": (str(value) if isinstance(value, Path) else value)
             for name, value in self._asdict().items()
             if value is not None
         }

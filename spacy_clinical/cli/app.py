@@ -92,7 +92,9 @@ def _command(
     patient_column: Annotated[
         str | None, _replacing("The JSONL field of the patient's id. Each patient has surrogates of their own.")
     ] = None,
-    date_column: Annotated[str | None, _replacing("The JSONL field of the note's date. It also chooses the edition of ICD-10-CM.")] = None,
+    date_column: Annotated[
+        str | None, _replacing("The JSONL field of the note's date. It also chooses the edition of ICD-10-CM.")
+    ] = None,
     birth_date_column: Annotated[str | None, _replacing("The JSONL field of the patient's birth date.")] = None,
     mode: Annotated[
         str | None, _coding("billing (the default): what a US coder would report. mentions: every condition named.")
@@ -100,9 +102,12 @@ def _command(
     threshold: Annotated[float | None, _coding("The lowest score at which a code is assigned. Default: 0.35.")] = None,
     top_k: Annotated[int | None, _coding("The most codes for a note.")] = None,
     setting_column: Annotated[
-        str | None, _coding("The JSONL field that says outpatient, emergency or inpatient. Default: judged by the note.")
+        str | None,
+        _coding("The JSONL field that says outpatient, emergency or inpatient. Default: judged by the note."),
     ] = None,
-    sex_column: Annotated[str | None, _coding("The JSONL field of the patient's sex, to flag codes that conflict.")] = None,
+    sex_column: Annotated[
+        str | None, _coding("The JSONL field of the patient's sex, to flag codes that conflict.")
+    ] = None,
 ) -> None:
     output = None if output == Path("-") else output
     options = Options(profile, sensitivity, settings, policy, key_file, as_of, mode, threshold, top_k)
@@ -127,7 +132,8 @@ for _task, _summary in _SUMMARIES.items():
 @app.command("add-edition")
 def add_edition_command(
     paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="The official tabular list or order file: a zip, folder or file.")
+        list[Path],
+        typer.Argument(metavar="PATH...", help="The official tabular list or order file: a zip, folder or file."),
     ],
     start: Annotated[
         str | None, typer.Option(help="The edition's first month, such as 2027-04. Default: by the files' names.")

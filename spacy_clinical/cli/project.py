@@ -27,7 +27,9 @@ def assemble_command(
 
 
 @app.command("pretrain")
-def pretrain_command(config: Path, phrasings: Path, notes: Path, corpora: Path, output: Path, steps: int = 6000) -> None:
+def pretrain_command(
+    config: Path, phrasings: Path, notes: Path, corpora: Path, output: Path, steps: int = 6000
+) -> None:
     """Pretrain the phrase and code encoders, for the terminology of a coder's config."""
     block = load_config(config, interpolate=True)["components"]["icd_coder"]["model"]["terminology"]
     terminology = registry.resolve({"terminology": block})["terminology"]

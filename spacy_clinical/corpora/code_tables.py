@@ -12,7 +12,7 @@ from xml.etree.ElementTree import Element
 
 from ..icd.dotting import ICD9_DIAGNOSIS, ICD10_DIAGNOSIS
 from ..icd.official_files import open_download
-from ..icd.terminology import Icd9Cm
+from ..icd.terminology import Icd9Cm, Icd10Cm, Icd10Pcs
 from .optional import is_present
 
 
@@ -121,7 +121,8 @@ def _read_mappings(path: Path) -> Iterator[Term]:
 
 
 # By name: the file among the corpora, and its reader.
-_TABLES: dict[str, tuple[str, Callable[[Path], Iterator[Term]]]] = {
+_Tables = dict[str, tuple[str, Callable[[Path], Iterator[Term]]]]
+_DIAGNOSES: _Tables = {
     "index": ("icd10cm/index-2020-entries.tsv.gz", _read_index),
     "drugs": ("icd10cm/icd10cm-drug-April-1-2026-XML.xml.gz", lambda path: _read_columns(path, _DRUG_COLUMNS, 0)),
     "neoplasms": (
@@ -131,15 +132,17 @@ _TABLES: dict[str, tuple[str, Callable[[Path], Iterator[Term]]]] = {
     "external causes": ("icd10cm/icd10cm-eindex-April-1-2026-XML.xml.gz", _read_coded_paths),
     "synonyms": ("synonyms/disease_synonyms.tsv.gz", _read_synonyms),
     "mappings": ("gems/2018-ICD-10-CM-General-Equivalence-Mappings.zip", _read_mappings),
-    "procedures": ("icd10pcs/icd10pcs_index_2025.xml.gz", _read_coded_paths),
 }
+_PROCEDURES: _Tables = {"procedures": ("icd10pcs/icd10pcs_index_2025.xml.gz", _read_coded_paths)}
+# The systems spell some headings alike: B20 is HIV disease in one, and radiography of the heart in the other.
+_BY_SYSTEM = {Icd10Cm.system: _DIAGNOSES, Icd10Pcs.system: _PROCEDURES}
 
 
-def read_code_tables(corpora: Path) -> dict[str, list[Term]]:
-    """The terms of each table that is present."""
+def read_code_tables(corpora: Path, system: str) -> dict[str, list[Term]]:
+    """The terms of each of a code system's tables that is present."""
     return {
         name: [term for term in read(corpora / file) if term.code]
-        for name, (file, read) in _TABLES.items()
+        for name, (file, read) in _BY_SYSTEM.get(system, {}).items()
         if is_present(corpora / file)
     }
 

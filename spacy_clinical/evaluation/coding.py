@@ -24,7 +24,9 @@ class Coded(NamedTuple):
 
 def code_notes(nlp: Language, notes: Iterable[LabelledNote]) -> list[Coded]:
     examples = [(note.to_example(nlp), note) for note in notes]
-    return [Coded(Example(nlp(each.predicted), each.reference), next(iter(note.codes), None)) for each, note in examples]
+    return [
+        Coded(Example(nlp(each.predicted), each.reference), next(iter(note.codes), None)) for each, note in examples
+    ]
 
 
 def calibration_error(scores: numpy.ndarray, is_right: numpy.ndarray) -> float:
@@ -55,7 +57,9 @@ def average_precision(ranked: list[str], gold: set[str]) -> float:
     return sum(hits / rank for hits, rank in enumerate(ranks, start=1)) / len(gold)
 
 
-def ranking_scores(nlp: Language, cases: list[CodedNote], seen: set[str], *, procedures: bool = False) -> dict[str, Any]:
+def ranking_scores(
+    nlp: Language, cases: list[CodedNote], seen: set[str], *, procedures: bool = False
+) -> dict[str, Any]:
     """CodiEsp's MAP, over the cases with a gold code of that kind. seen: the codes of the training notes."""
     precisions = []
     assigned, candidates, unseen, unseen_candidates = PRFScore(), PRFScore(), PRFScore(), PRFScore()

@@ -1,6 +1,7 @@
 """One edition's concepts, ready for matching and for retrieval."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -13,6 +14,7 @@ from .encoders import Encoders, content_words
 from .terminology import Terminology, tabular_of
 from .terms import UNSAID, TermIndex, index_terms
 
+_DENIED = re.compile(r"\b(?:without|not(?= intractable))\b[^,]*")
 _DERIVED_BY = "icd/catalogue icd/concepts icd/encoders icd/stems icd/tabular icd/terminology icd/terms nn/phrases"
 
 
@@ -46,15 +48,17 @@ class Catalogue:
         self.rows = {code: row for row, code in enumerate(self.codes)}
         self.vectors = torch.from_numpy(derived["vectors"])
         self.n_phrasings: dict[str, int] = derived["n_phrasings"]
-        self._said: dict[str, list[str]] = {}
+        self._claims: dict[str, tuple[list[str], list[str]]] = {}
         self._word_vectors: dict[str, Tensor] = {}
 
-    def said(self, concept: str) -> list[str]:
-        """The words of its title that a note would need to support it."""
-        if concept not in self._said:
+    def claims(self, concept: str) -> tuple[list[str], list[str]]:
+        """The words of its title that a note must support, and those that the title denies."""
+        if concept not in self._claims:
             title = self.concepts.title(concept).lower()
-            self._said[concept] = content_words(UNSAID.sub(" ", title)) or content_words(title)
-        return self._said[concept]
+            said = content_words(UNSAID.sub(" ", title)) or content_words(title)
+            denied = content_words(" ".join(_DENIED.findall(title)))
+            self._claims[concept] = said, [word for word in denied if word not in (*said, "without", "not")]
+        return self._claims[concept]
 
     def title_vectors(self, words: list[str]) -> Tensor:
         if new := [word for word in words if word not in self._word_vectors]:

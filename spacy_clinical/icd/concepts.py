@@ -5,7 +5,6 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from os.path import commonprefix
 
 from .codes import category
 from .terminology import Synonym, Terminology
@@ -39,7 +38,7 @@ def _side_groups(titles: Mapping[str, str]) -> Iterator[dict[str, str]]:
 
 
 def _nearest(code: str, others: list[str]) -> str:
-    return max(others, key=lambda other: (len(commonprefix([code, other])), code[-1] == other[-1]))
+    return max(others, key=lambda other: [a == b for a, b in zip(code, other, strict=False)])
 
 
 def group_sides(terminology: Terminology) -> dict[str, dict[str, str]]:

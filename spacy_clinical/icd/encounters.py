@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import cache
 
 from .note import MaskedNote
 from .proposals import Mention
@@ -11,7 +12,8 @@ _SEQUELA = re.compile(
 )
 _HEALING = re.compile(
     r"\bsubsequent encounter|\bheal(?:ing|ed)\b|\bs / p\b|\bstatus post\b|\bpost ?-? ?op\b|\bpostoperative\b|"
-    r"\b(?:weeks?|months?|wks?|days?) (?:out|after|post)\b|\bimproving\b|\bresolving\b|\brecovering\b|\bfollow - up\b"
+    r"\b(?:weeks?|months?|wks?|days?) (?:out|after|post)\b|\bimproving\b|\bresolving\b|\brecovering\b|\bfollow - up\b|"
+    r"\brecheck\b|\brehab"
 )
 _OF_A_LATER_VISIT = re.compile(
     r"\b(?:suture|staple|cast|pin)s? (?:removal|(?:were |was )?removed)|\b(?:wound|cast|fracture) (?:re)?check\b|"
@@ -23,12 +25,13 @@ _OF_ACTIVE_CARE = re.compile(
     r"\binitial encounter|\bemergency (?:department|room) (?:note|visit)|\boperative (?:report|note)"
 )
 _TROUBLES = {
-    "nonunion": re.compile(r"\bnon ?-? ?union|\bununited"),
+    "nonunion": re.compile(r"\bnon ?-? ?union|\bununited|\b(?:has not|failed to) unite"),
     "malunion": re.compile(r"\bmal ?-? ?uni(?:on|ted)"),
     "delayed healing": re.compile(r"\bdelayed (?:union|healing)"),
 }
-_OPEN = re.compile(r"\b(?:open|compound)\b(?! reduction| wound| treatment)|\bgustilo\b")
-_SEVERELY_OPEN = re.compile(r"\b(?:type|grade|gustilo) (?:iii|3)")
+_OPEN = re.compile(r"\b(?:open|compound)\b(?! reduction| wound| treatment)")
+_OPEN_FRACTURE = re.compile(r"\b(?:open|compound) (?:fracture|fx)|\bgustilo\b")
+_SEVERELY_OPEN = re.compile(r"\b(?:type|grade|gustilo) (?:iii|3)[abc]?\b")
 
 
 def _affirmed(cue: re.Pattern[str], note: MaskedNote, sentences: list[range]) -> bool:
@@ -45,12 +48,7 @@ class Encounters:
     def __init__(self, note: MaskedNote, titles: Mapping[str, str]) -> None:
         self._note = note
         self._titles = titles
-        self._is_later: bool | None = None
-
-    def _is_later_visit(self) -> bool:
-        if self._is_later is None:
-            self._is_later = _affirmed(_OF_A_LATER_VISIT, self._note, self._note.sentences)
-        return self._is_later
+        self._anywhere = cache(lambda cue: _affirmed(cue, note, note.sentences))
 
     def extend(self, code: str, mentions: list[Mention]) -> str:
         """code: of the initial encounter, if it has encounters at all. Active treatment is the default."""
@@ -62,17 +60,20 @@ class Encounters:
         def says(cue: re.Pattern[str]) -> bool:
             return _affirmed(cue, note, sentences)
 
-        trouble = next((name for name, cue in _TROUBLES.items() if says(cue)), None)
+        is_fracture = "fracture" in self._titles[code].lower()
+        trouble = next((name for name, cue in _TROUBLES.items() if is_fracture and self._anywhere(cue)), None)
         if says(_SEQUELA) and not trouble:
             wanted = ["sequela"]
         elif trouble or (
-            not note.visit.is_inpatient and not says(_OF_ACTIVE_CARE) and (says(_HEALING) or self._is_later_visit())
+            not note.visit.is_inpatient
+            and not says(_OF_ACTIVE_CARE)
+            and (says(_HEALING) or self._anywhere(_OF_A_LATER_VISIT))
         ):
             wanted = ["subsequent encounter", trouble or "routine healing"]
         else:
             wanted = ["initial encounter"]
-        if says(_OPEN):
-            wanted += ["for open fracture", *["type III"] * says(_SEVERELY_OPEN)]
+        if says(_OPEN) or self._anywhere(_OPEN_FRACTURE):
+            wanted += ["for open fracture", *["type III"] * self._anywhere(_SEVERELY_OPEN)]
         variants = [variant for last in "ABCDEFGHJKMNPQRS" if (variant := code[:-1] + last) in self._titles]
         # The earliest character is the default: closed before open, routine before delayed.
         return max(variants, key=lambda variant: [words in self._titles[variant] for words in wanted])

@@ -1,5 +1,7 @@
 """Features that say, through the pretrained encoders, how well a note's words support each proposed concept."""
 
+from collections.abc import Iterable
+from itertools import chain
 from math import log1p
 
 import numpy
@@ -14,7 +16,7 @@ from .proposals import Mention, Proposals
 from .retrieval import Hit, NoteVectors
 
 N_MENTION_FEATURES = 19
-N_CODE_FEATURES = 13
+N_CODE_FEATURES = 21
 _TITLE_WORDS = 10
 _WORDS_AT_ONCE = 2048
 _ASSESSMENT = SECTIONS.index("assessment")
@@ -22,20 +24,20 @@ _NO_HIT = Hit((), 0.0, 0.0, 0.3)
 
 
 class _Titles:
-    """The words of the proposed concepts' titles."""
+    """Some words of each proposed concept's title."""
 
-    def __init__(self, codes: list[str], catalogue: Catalogue) -> None:
+    def __init__(self, titles: list[list[str]], catalogue: Catalogue) -> None:
         # Column 0 pads, with no weight.
         columns = {"code": 0}
-        self.columns = numpy.zeros((len(codes), _TITLE_WORDS), dtype="int64")
+        self.columns = numpy.zeros((len(titles), _TITLE_WORDS), dtype="int64")
         present = numpy.zeros(self.columns.shape, dtype="float32")
-        for row, code in enumerate(codes):
-            said = catalogue.said(code)[:_TITLE_WORDS]
+        for row, said in enumerate(title[:_TITLE_WORDS] for title in titles):
             self.columns[row, : len(said)] = [columns.setdefault(word, len(columns)) for word in said]
             present[row, : len(said)] = 1
         vectors = catalogue.title_vectors(list(columns))
         self._vectors = unit(vectors)
         weights = vectors.norm(dim=1).numpy()[self.columns] * present
+        self.totals = weights.sum(axis=1)
         self._weights = weights / weights.sum(axis=1, keepdims=True).clip(1e-6)
 
     def nearness(self, words: Tensor) -> numpy.ndarray:
@@ -81,19 +83,21 @@ def likeness_features(
     catalogue: Catalogue,
 ) -> tuple[Tensor, Tensor]:
     """RETURNS: (codes, features), and (mentions, features) in the order of the codes."""
-    titles = _Titles(codes, catalogue)
+    titles, denials = (_Titles(list(words), catalogue) for words in zip(*map(catalogue.claims, codes), strict=True))
     concepts = catalogue.vectors[[catalogue.rows[code] for code in codes]]
     owned = [(row, mention) for row, code in enumerate(codes) for mention in proposals.mentions.get(code, ())]
     owners = numpy.array([row for row, _ in owned], dtype="int64")
     encode = catalogue.encoders.network.phrases
 
-    def nearness(sentences: list[range]) -> numpy.ndarray:
-        rows = {0, *(vectors.rows[position] for sentence in sentences for position in sentence)}
-        return titles.nearness(vectors.words[sorted(rows)])
+    def nearness(positions: Iterable[int], of: _Titles = titles) -> numpy.ndarray:
+        return of.nearness(vectors.words[sorted({0, *(vectors.rows[position] for position in positions)})])
+
+    def support(positions: Iterable[int], of: _Titles = titles) -> list[numpy.ndarray]:
+        return of.support(nearness(positions, of)[of.columns], slice(None))
 
     numbers = {number: row for row, number in enumerate(dict.fromkeys(mention.sentence for _, mention in owned))}
     places = numpy.array([numbers[mention.sentence] for _, mention in owned], dtype="int64")
-    by_sentence = numpy.array([nearness([note.sentences[number]]) for number in numbers], dtype="float32", ndmin=2)
+    by_sentence = numpy.array([nearness(note.sentences[number]) for number in numbers], dtype="float32", ndmin=2)
     phrases, gates = encode(vectors.sum_at([mention.positions for _, mention in owned]))
     sentences, _ = encode(vectors.sum_at([tuple(note.sentences[number]) for number in numbers]))
     likeness = (phrases * concepts[owners]).sum(dim=1).numpy()
@@ -125,14 +129,30 @@ def likeness_features(
     numpy.maximum.at(best_likeness, owners, likeness)
     numpy.maximum.at(in_assessment, owners, likeness * assessed)
     categories = numpy.unique([code[:3] for code in codes], return_inverse=True)[1]
-    category_assessed = numpy.zeros(len(codes))
-    numpy.maximum.at(category_assessed, categories, in_assessment)
+
+    def best_of_category(values: numpy.ndarray) -> numpy.ndarray:
+        best = numpy.full(len(codes), -numpy.inf)
+        numpy.maximum.at(best, categories, values)
+        return best[categories]
+
+    negated, _, hypothetical, *_ = note.statuses.T
+    affirmed, denied = numpy.flatnonzero(negated + hypothetical == 0).tolist(), numpy.flatnonzero(negated).tolist()
+    in_note, in_affirmed = support(range(len(note.words))), support(affirmed)
+    # Of rival readings, the right one tends to say the most that the note bears out.
+    merit = titles.totals / titles.totals.mean() * (in_affirmed[0] - 0.6 - in_affirmed[1])
     of_codes = [
-        *titles.support(nearness(note.sentences)[titles.columns], slice(None)),
-        *titles.support(nearness(assessment)[titles.columns], slice(None)),
+        *in_note,
+        *in_affirmed,
+        *support(chain(*assessment)),
+        denials.totals > 0,
+        support(affirmed, denials)[0],
+        support(denied, denials)[0],
+        merit,
+        merit - best_of_category(merit),
+        merit == best_of_category(merit),
         best_likeness,
         in_assessment,
-        category_assessed[categories],
+        best_of_category(in_assessment),
         numpy.log1p([catalogue.n_phrasings.get(code, 0) for code in codes]) / 2,
         [code in catalogue.concepts.sides for code in codes],
         numpy.tile([*flags, bool(assessment), log1p(len(assessment)) / 3], (len(codes), 1)),

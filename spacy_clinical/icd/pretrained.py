@@ -32,7 +32,7 @@ from .stems import stem_words
 from .terminology import Terminology, public_words, tabular_of, with_edition
 from .visit import MODES
 
-_LIMITS = Limits(whole_terms=24, partial_terms=6, codes=3)
+_LIMITS = Limits(whole_terms=24, partial_terms=8, codes=3, least_share=0.3)
 _MOST_LABELS = 4000
 _LEAST_NOTES_A_LABEL = 3
 # Training reads some notes many times unchanged. This many tokens of them stay prepared, at about 4 kB each.

@@ -23,6 +23,8 @@ class Limits(NamedTuple):
     whole_terms: int = 60
     partial_terms: int = 16
     codes: int = 6
+    # Of a term's weight that must be in the sentence. The rest may be elsewhere in the note.
+    least_share: float = 0.45
 
 
 class Mention(NamedTuple):
@@ -72,7 +74,7 @@ def _match(
     if not places:
         return
     weights = index.weigh(places)
-    terms = numpy.flatnonzero(weights >= 0.45 * index.totals)
+    terms = numpy.flatnonzero(weights >= limits.least_share * index.totals)
     shares = weights[terms] / index.totals[terms]
     # A side or a stage stated elsewhere in the note counts for half.
     qualities = (shares + in_note[terms]) / 2

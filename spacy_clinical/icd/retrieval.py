@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import torch
@@ -65,8 +66,8 @@ def _spans(sentence: range, words: list[str], stems: list[str]) -> Iterator[tupl
             yield from (tuple(clause[start:end]) for start in range(max(0, end - LONGEST_SPAN), end))
         # "Fracture of the radius, displaced, distal" is one statement.
         for last in range(number, min(number + 3, len(clauses))):
-            if 0 < len(joined := sum(clauses[number : last + 1], [])) <= _LONGEST_CLAUSE:
-                yield tuple(joined)
+            if 0 < len(joined := tuple(chain(*clauses[number : last + 1]))) <= _LONGEST_CLAUSE:
+                yield joined
 
 
 def _nearest(vectors: Tensor, catalogue: Catalogue) -> tuple[Tensor, Tensor]:

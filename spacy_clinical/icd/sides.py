@@ -1,9 +1,11 @@
 """Which side of the body a note puts a condition on."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
+from .assertion import STATUSES
 from .note import MaskedNote
 from .proposals import Mention
 
@@ -21,7 +23,11 @@ _NO_SIDE_BEFORE = frozenset(
 )
 _REACH_BEFORE, _REACH_AFTER = 4, 7
 _CLAUSE_ENDS = frozenset(", ; : and but with".split())
-_LEAST_MAJORITY = 0.7
+_NOT_PAIRED = frozenset("of are were have parents , . medications drugs".split())
+_BOTH = re.compile(r"(?:and|(?:is )?(?:worse|greater|more) than|>) (?:the )?(?:left|right|l|r)\b")
+_ASIDE = frozenset("normal unremarkable nontender contralateral comparison asymptomatic unaffected fine clear".split())
+_PAST = STATUSES.index("past")
+_LEAST_MAJORITY = 0.55
 
 
 class Sides:
@@ -32,30 +38,34 @@ class Sides:
 
     def _read(self, position: int) -> str | None:
         words = self._note.words
-        after = [word for word in words[position + 1 : position + 5] if word != "-"]
+        word, before = words[position], words[max(0, position - 2) : position]
         if words[position : position + 3] == ["b", "/", "l"]:
             return "bilateral"
-        if after[:1] and after[0] in _NO_SIDE_BEFORE or after[:2] == ["hand", "dominant"]:
+        if not (side := _STEMS.get(self._stems[position]) or _SIDE_OF.get(word)):
             return None
-        if words[position] in "rl" and position and words[position - 1] == "/":
+        after = [each for each in words[position + 1 : position + 5] if each != "-"]
+        if len(word) == 1 and before[-1:] == ["/"]:
             return None
-        if words[position] in ("right", "left") and after[:2] in (["and", "left"], ["and", "right"]):
-            return "bilateral"
-        if words[position] in ("right", "left") and words[max(0, position - 2) : position] in (
-            ["left", "and"],
-            ["right", "and"],
-        ):
-            return "bilateral"
-        return _STEMS.get(self._stems[position]) or _SIDE_OF.get(words[position])
+        if side != "bilateral" and (_NO_SIDE_BEFORE.intersection(after[:1]) or after[:2] == ["hand", "dominant"]):
+            return None
+        if word == "both" and _NOT_PAIRED.intersection(after[:1]):
+            return None
+        return "bilateral" if _BOTH.match(" ".join(after)) or " ".join(before) in ("left and", "right and") else side
 
     @cached_property
-    def _by_stem(self) -> dict[str, Counter[str]]:
-        """How often each stem follows each side."""
-        counts: dict[str, Counter[str]] = defaultdict(Counter)
-        for position, side in self._at.items():
-            for following in filter(None, self._stems[position + 1 : position + 4]):
-                counts[following][side] += 1
-        return counts
+    def _votes(self) -> dict[str, Counter[str]]:
+        """For each stem, the sides that stand before it, and under "" all sides. The sound limb hardly counts."""
+        note = self._note
+        votes: dict[str, Counter[str]] = defaultdict(Counter)
+        first = min(self._at, default=None)
+        for sentence in note.sentences:
+            places = [position for position in sentence if position in self._at]
+            is_aside = places and not _ASIDE.isdisjoint(note.words[sentence.start : sentence.stop])
+            for position in places:
+                weight = 1 if is_aside or note.statuses[position, _PAST] else 8 if position == first else 4
+                for stem in {"", *self._stems[position + 1 : min(position + 4, sentence.stop)]}:
+                    votes[stem][self._at[position]] += weight
+        return votes
 
     def _beside(self, mention: Mention) -> str | None:
         sentence, extent = self._note.sentences[mention.sentence], mention.extent
@@ -87,8 +97,8 @@ class Sides:
         if elsewhere := Counter(filter(None, map(self._beside, mentions))):
             return [elsewhere.most_common(1)[0][0]]
         own = {self._stems[position] for mention in mentions for position in mention.positions}
-        of_site = sum((self._by_stem[stem] for stem in sorted({*own, *site_stems}) if stem in self._by_stem), Counter())
-        if of_site:
-            return [of_site.most_common(1)[0][0]]
-        everywhere = Counter(self._at.values())
-        return [side for side, count in everywhere.items() if guesses and count >= _LEAST_MAJORITY * len(self._at)]
+        named = ({*own, *site_stems} | {""} if guesses else {*own, *site_stems} - {""}) & self._votes.keys()
+        votes: Counter[str] = Counter()
+        for stem in sorted(named):
+            votes.update({side: count * (3 if stem else 1) for side, count in self._votes[stem].items()})
+        return [side for side, count in votes.most_common(1) if count >= _LEAST_MAJORITY * votes.total()]

@@ -14,7 +14,7 @@ _ONE_SIDED = ("H", "M", "S", "G5", "L")
 
 
 def specify(scored: ScoredNote, stems: list[str]) -> ScoredNote:
-    """A condition on both sides with no bilateral code gets two rows. Where two rows meet in a code, the likelier stays."""
+    """Both sides get a row each if there is no bilateral code. Where two rows meet in a code, the likelier stays."""
     concepts = scored.concepts
     assert concepts
     sides, encounters = Sides(scored.note, stems), Encounters(scored.note, concepts.terminology.descriptions)

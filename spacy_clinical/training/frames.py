@@ -8,6 +8,7 @@ from random import Random
 
 from ..corpora.notes import LabelledNote
 from ..icd.concepts import Concepts
+from ..icd.encoders import content_words
 from ..icd.finding import is_within
 from ..icd.rules.certainty import CODED_ONLY_IF_CONFIRMED
 from ..text.decoding import read_text
@@ -17,6 +18,7 @@ from .diagnoses import DiagnosisSwapper
 _KINDS = {"current": 10, "negated": 2, "uncertain": 2, "hypothetical": 1.5, "relative": 0.7, "past": 0.7, "filler": 3}
 _UNCODED = ("negated", "hypothetical", "filler")
 _HEADINGS = ("", "", "", "Assessment: ", "ASSESSMENT\n\n", "Impression:\n", "A/P:\n", "Dx: ", "Assessment and Plan\n")
+_DETAIL_HEADINGS = ("", "HPI: ", "HISTORY OF PRESENT ILLNESS\n\n", "RESULTS\n\n", "Imaging: ", "PMH: ")
 # These have history codes, which a frame cannot tell whether to give.
 _HAS_HISTORY_CODE = "C D0 E1 I F1 N20"
 
@@ -65,8 +67,25 @@ class Framer:
             return self._sentence("filler")
         return frame.replace("{}", rng.choice(self._phrasings[code])), code
 
+    def _scattered(self) -> LabelledNote | None:
+        """The history gives the kind of a disease, and the assessment only its name."""
+        rng = self._rng
+        code = self._swapper.draw(rng.choice(["disease", "disease", "S"]))
+        vague = self._concepts.concept_of(code[: 5 if code[0] in "MS" else 3])
+        if vague not in self._phrasings or vague == self._concepts.concept_of(code):
+            return None
+        name, detailed = rng.choice(self._phrasings[vague][:3]), rng.choice(self._phrasings[code])
+        if not set(content_words(name)) < set(content_words(detailed)):
+            return None
+        heading, filler = rng.choice(_DETAIL_HEADINGS), rng.choice(self._frames["filler"])
+        history, assessment = (rng.choice(self._frames["current"]).replace("{}", each) for each in (detailed, name))
+        text = f"{heading}{history}\n\n{rng.choice(_HEADINGS[3:])}{assessment}\n{filler}"
+        return LabelledNote("framed", "list", (code,), ((text, None),))
+
     def note(self, mode: str) -> LabelledNote:
         rng = self._rng
+        if mode == "billing" and rng.random() < 0.15:
+            return next(filter(None, (self._scattered() for _ in range(50))), None) or self.note(mode)
         is_inpatient = rng.random() < 0.3
         sentences, codes, taken = [], [], set()
         for kind in rng.choices(list(_KINDS), list(_KINDS.values()), k=rng.choice([1, 1, 2, 3, 4, 5, 6])):

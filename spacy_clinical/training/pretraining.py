@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import accumulate
 from pathlib import Path
 from random import Random
@@ -44,7 +44,7 @@ def _terms(concepts: Concepts, phrasings: dict[str, list[str]], corpora: Path) -
             sources["inclusion terms"].append(Term(concept, (wordings, (" ".join(sorted(added)),))))
     for concept, phrases in concepts.phrasings(phrasings).items():
         sources["phrasings"] += [Term(concept, ((phrase,),)) for phrase in phrases]
-    for name, terms in read_code_tables(corpora).items():
+    for name, terms in read_code_tables(corpora, concepts.system).items():
         found = {code: concepts.concept_of(code) for code in {term.code for term in terms}}
         sources[name] = [Term(concept, slots) for code, slots in terms if (concept := found[code])]
     return sources
@@ -118,17 +118,16 @@ class _Drawer:
 
 
 class _Vocabulary:
-    """Hashes each word once."""
+    """Hashes the known words once. Keeping the others as they come would fragment gigabytes of heap."""
 
-    def __init__(self, encoders: Encoders) -> None:
+    def __init__(self, encoders: Encoders, words: Iterable[str]) -> None:
         self._encoders = encoders
-        self._parts: dict[str, Tensor] = {}
+        self._parts = {word: encoders.parts([word])[0] for word in set(words)}
 
     def sum_words(self, texts: list[list[str]]) -> Tensor:
         rows: dict[str, int] = {}
         numbered = [[rows.setdefault(word, len(rows)) for word in text] for text in texts]
-        self._parts |= {word: self._encoders.parts([word])[0] for word in rows if word not in self._parts}
-        parts = [self._parts[word] for word in rows]
+        parts = [self._parts[word] if word in self._parts else self._encoders.parts([word])[0] for word in rows]
         lengths = torch.tensor([each.numel() for each in parts])
         of_words: Bags = torch.cat(parts), lengths.cumsum(dim=0) - lengths
         return pool(self._encoders.network.words(of_words), bags(numbered))
@@ -160,7 +159,8 @@ def pretrain(
     # A code with only its title has nothing more to remember.
     with_terms = {term.code for name, terms in sources.items() if name != "titles" for term in terms}
     encoders = Encoders(node_names(sorted(with_terms)), buckets, width)
-    network, vocabulary = encoders.network, _Vocabulary(encoders)
+    wordings = {each for terms in sources.values() for term in terms for slot in term.slots for each in slot}
+    network, vocabulary = encoders.network, _Vocabulary(encoders, content_words(" ".join(wordings)))
     optimizer = torch.optim.AdamW(
         network.parameters(), _LEARNING_RATE, betas=(0.9, 0.99), weight_decay=0.02, fused=True
     )

@@ -15,10 +15,14 @@ _FILLERS = (
     r"has|had|to|be|suggest|further|new|obvious|definite|clinical|significant|underlying|personal|active|current|"
     r"recent|early|mild|developing|recurrent|right|left|bilateral|been|ever|represents?) ){0,5}"
 )
-_ITEM = r"(?:(?!(?:but|however|although|though|with|and|has|have|is|was|does|on|in|from|of|since|reports|endorses) )[a-z]+ ){1,3}"
+_NO_ITEM = "but|however|although|though|with|and|has|have|is|was|does|on|in|from|of|since|reports|endorses"
+_ITEM = rf"(?:(?!(?:{_NO_ITEM}) )[a-z]+ ){{1,3}}"
 _MORE_ITEMS = rf"(?:{_ITEM}(?:, )?(?:,|/|or|nor) ){{0,12}}"
 _OR_ITEMS = rf"(?:(?:{_ITEM}, ){{0,12}}{_ITEM}(?:, )?(?:or|nor|/) )?"
-_RELATIVE = r"(?:grand)?(?:mother|father|parent)s?|mom|dad|sisters?|brothers?|siblings?|aunt|uncle|cousin|wife|husband|son|daughter"
+_RELATIVE = (
+    r"(?:grand)?(?:mother|father|parent)s?|mom|dad|sisters?|brothers?|siblings?|aunt|uncle|cousin|wife|husband|son|"
+    r"daughter"
+)
 _END = r"(?= $| [.,;)]| (?:by|on|with|given|at|after|as)\b)"
 
 # For each doubt, the words that end just before the mention, and those that start just after it.
@@ -26,6 +30,7 @@ _CUES = {
     "negated": (
         rf"(?:(?:denie[sd]|deny|negative for|neg for|no (?:evidence|signs?|history|hx) of) {_FILLERS}{_MORE_ITEMS}|"
         rf"(?:no|without|w / o|free of|absence of|neither|ruled out(?: for)?) {_FILLERS}{_OR_ITEMS}|"
+        rf"(?:ruled out|excluded) {_MORE_ITEMS}{_ITEM}and |this is not |"
         rf"(?:not|never|n ' t) (?:have|had|has) ){_FILLERS}",
         rf"(?:[:?=-] (?:no|none|denies|denied|negative|absent)(?= $| [.,;])|"
         rf"(?:[-:,] )?(?:(?:is|was|were|are|has been|have been|now) )*(?:ruled out|excluded|unlikely){_END})",
@@ -33,7 +38,8 @@ _CUES = {
     "hypothetical": (
         rf"(?:(?:if|should) (?:you|he|she|they|(?:the )?patient) (?:develops?|experiences?|notices?|gets?)|"
         rf"(?:watch|monitor|screen|screening|prophylaxis|vaccinated) (?:for|against)|risks? (?:of|for|include)|"
-        rf"to (?:prevent|avoid)|prevention of|(?:can|could|may|might) (?:lead to|cause)|in case of) {_FILLERS}{_OR_ITEMS}",
+        rf"to (?:prevent|avoid)|prevention of|(?:can|could|may|might) (?:lead to|cause)|in case of) "
+        rf"{_FILLERS}{_OR_ITEMS}",
         r"(?:prophylaxis|ppx|vaccine|vaccination|prevention)\b",
     ),
     "relative": (
@@ -50,6 +56,7 @@ _CUES = {
         rf"suspicio(?:n|us) (?:of|for)|concern(?:ing)? for|(?:consistent|compatible) with|can ?not exclude|"
         rf"working diagnosis(?: is| :)?|versus|vs(?: \.)?|(?<![a-z] )\?) (?:due to |secondary to )?{_FILLERS}",
         r"(?:(?:[-:,(] )?(?:is |are )?(?:suspected|likely|possible|probable)(?= $| [.;)])|"
+        r"(?:is|are) (?:\w+ly )?(?:suspected|possible)(?! (?:to|due|secondary|from)\b)|"
         r"(?:can ?not be|(?:is )?not) (?:excluded|ruled out)|versus\b|vs\b)",
     ),
 }

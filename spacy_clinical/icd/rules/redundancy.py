@@ -10,7 +10,19 @@ from ..editions import Edition
 from ..finding import Finding, is_within
 from ..note import MaskedNote
 
-_VAGUE = re.compile(r"(?P<heading>[A-Y]\d\w\.\d??)(?:9|90|909)|(?P<depression>F32)\.A")
+# A final 9 usually means "unspecified" among the codes of its heading. These have their kinds elsewhere.
+_VAGUE = re.compile(r"([A-Y]\d\w\.\d??)(?:9|90|909)")
+_KINDS = {
+    "D64.9": "D50-D53 D55-D59 D61-D63 D64.0-D64.8",
+    "F32.A": "F32.0-F32.9 F33 F31",
+    "F43.10": "F43.11 F43.12",
+    "G62.9": "G60 G61 G62.0-G62.8 E10.4 E11.4",
+    "I48.91": "I48.0-I48.2",
+    "I48.92": "I48.3 I48.4",
+    "J18.9": "J12-J16 J18.0-J18.8 J69",
+    "M19.90": "M15-M18 M19.0-M19.2",
+    "N28.9": "N17-N19",
+}
 _SEPARATORS = frozenset(", ; and also plus".split())
 
 
@@ -44,11 +56,9 @@ def drop_vague(findings: list[Finding], titles: Mapping[str, str]) -> list[Findi
     """A disease of unspecified kind, where the note also gives its kind."""
 
     def is_specified(finding: Finding) -> bool:
-        match = _VAGUE.fullmatch(finding.code)
-        if not match or "unspecified" not in titles[finding.code].lower():
-            return False
-        headings = ("F32", "F33") if match["depression"] else match["heading"]
-        return any(other.code.startswith(headings) and other.code not in (finding.code, "F32.A") for other in findings)
+        match = "unspecified" in titles[finding.code].lower() and _VAGUE.fullmatch(finding.code)
+        kinds = _KINDS.get(finding.code) or (match[1] if match else "")
+        return any(is_within(other.code, kinds) and other.code not in (finding.code, *_KINDS) for other in findings)
 
     return [finding for finding in findings if not is_specified(finding)]
 
