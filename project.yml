@@ -5,6 +5,8 @@ vars:
   # -1 trains on the CPU; 0 is the first GPU.
   gpu_id: -1
   notes: "assets/notes"
+  # More notes, for the coder alone.
+  coding: "assets/coding"
   phrasings: "assets/phrasings"
   encoder: "sentence-transformers/all-MiniLM-L6-v2"
   deid_steps: 15000
@@ -14,7 +16,9 @@ vars:
   # cross-validate: the folds, and the steps of each one's training.
   folds: 3
   fold_steps: 1000
-  icd_steps: 1500
+  # 0 keeps the shipped encoders of phrases and codes.
+  pretrain_steps: 6000
+  icd_steps: 4000
   # A local folder of corpora, which `spacy project assets --extra` copies from.
   corpora: "corpora"
   # A Python that has Presidio and Philter, for the benchmarks. Without one they are left out.
@@ -43,6 +47,30 @@ assets:
   - {dest: "assets/corpora/gazetteers/occupations.tsv.gz", url: "${vars.corpora}/gazetteers/occupations.tsv.gz", extra: true}
   - dest: "assets/corpora/icd10cm/icd10cm-drug-April-1-2026-XML.xml.gz"
     url: "${vars.corpora}/icd10cm/icd10cm-drug-April-1-2026-XML.xml.gz"
+    extra: true
+  - dest: "assets/corpora/icd10cm/icd10cm-neoplasm-April-1-2026-XML.xml.gz"
+    url: "${vars.corpora}/icd10cm/icd10cm-neoplasm-April-1-2026-XML.xml.gz"
+    extra: true
+  - dest: "assets/corpora/icd10cm/icd10cm-eindex-April-1-2026-XML.xml.gz"
+    url: "${vars.corpora}/icd10cm/icd10cm-eindex-April-1-2026-XML.xml.gz"
+    extra: true
+  - dest: "assets/corpora/icd10cm/index-2020-entries.tsv.gz"
+    url: "${vars.corpora}/icd10cm/index-2020-entries.tsv.gz"
+    extra: true
+  - dest: "assets/corpora/icd10cm/index-2024-see-references.tsv.gz"
+    url: "${vars.corpora}/icd10cm/index-2024-see-references.tsv.gz"
+    extra: true
+  - dest: "assets/corpora/synonyms/disease_synonyms.tsv.gz"
+    url: "${vars.corpora}/synonyms/disease_synonyms.tsv.gz"
+    extra: true
+  - dest: "assets/corpora/synonyms/abbreviations.tsv.gz"
+    url: "${vars.corpora}/synonyms/abbreviations.tsv.gz"
+    extra: true
+  - dest: "assets/corpora/gems/2018-ICD-10-CM-General-Equivalence-Mappings.zip"
+    url: "${vars.corpora}/gems/2018-ICD-10-CM-General-Equivalence-Mappings.zip"
+    extra: true
+  - dest: "assets/corpora/icd10pcs/icd10pcs_index_2025.xml.gz"
+    url: "${vars.corpora}/icd10pcs/icd10pcs_index_2025.xml.gz"
     extra: true
   - {dest: "assets/corpora/dev-notes/notes.txt", url: "${vars.corpora}/dev-notes/notes.txt", extra: true}
   - {dest: "assets/corpora/aci-bench/train.csv", url: "${vars.corpora}/aci-bench/train.csv", extra: true}
@@ -136,9 +164,10 @@ commands:
     no_skip: true
 
   - name: "train-icd"
-    help: "Train the coder"
+    help: "Pretrain the coder's encoders, then train its scorer"
     script:
-      - "python -m spacy train configs/icd.cfg --output training/icd --gpu-id ${vars.gpu_id} --paths.notes '${vars.notes}' --paths.phrasings '${vars.phrasings}' --training.max_steps ${vars.icd_steps}"
+      - "python -m spacy_clinical.cli.project pretrain configs/icd.cfg '${vars.phrasings}' '${vars.notes}' assets/corpora training/encoders.bin --steps ${vars.pretrain_steps}"
+      - "python -m spacy train configs/icd.cfg --output training/icd --gpu-id ${vars.gpu_id} --paths.notes '${vars.notes}' --paths.coding '${vars.coding}' --paths.phrasings '${vars.phrasings}' --paths.encoders training/encoders.bin --training.max_steps ${vars.icd_steps}"
     deps: ["configs/icd.cfg", "${vars.notes}"]
     outputs_no_cache: ["training/icd/model-last"]
     no_skip: true
@@ -146,7 +175,7 @@ commands:
   - name: "package"
     help: "Put the newly trained components into en_clinical_icd_deid, and build a wheel in dist"
     script:
-      - "python -m spacy_clinical.cli.project assemble training/deid/model-last training/icd/model-last en_clinical_icd_deid --fast training/deid-fast/model-last --notes '${vars.notes}'"
+      - "python -m spacy_clinical.cli.project assemble training/deid/model-last training/icd/model-last en_clinical_icd_deid --fast training/deid-fast/model-last --notes '${vars.notes}' --coding '${vars.coding}' --corpora assets/corpora"
       - "python -m pip wheel . --no-deps --wheel-dir dist"
     outputs_no_cache: ["en_clinical_icd_deid/pipeline"]
     no_skip: true
@@ -156,10 +185,33 @@ commands:
     script:
       - "python -m spacy_clinical.cli.project evaluate en_clinical_icd_deid/pipeline '${vars.notes}' assets/corpora metrics"
       - "python -m spacy_clinical.cli.project evaluate-deid en_clinical_icd_deid/pipeline '${vars.notes}' assets metrics"
+      - "python -m spacy_clinical.cli.project evaluate-icd en_clinical_icd_deid/pipeline '${vars.notes}' '${vars.coding}' assets metrics"
       - "python benchmarks/leaks.py --peers-python '${vars.presidio_python}' --notes '${vars.notes}'"
       - "python benchmarks/speed.py --presidio-python '${vars.presidio_python}'"
     deps: ["en_clinical_icd_deid/pipeline"]
     outputs_no_cache: ["metrics/scores.json"]
+    no_skip: true
+
+  - name: "ablate-coder"
+    help: "Measure what each stage of the packaged coder adds"
+    script:
+      - "python -m spacy train configs/icd.cfg --output training/icd-no-context --gpu-id ${vars.gpu_id} --paths.notes '${vars.notes}' --paths.coding '${vars.coding}' --paths.phrasings '${vars.phrasings}' --training.max_steps ${vars.icd_steps} --components.icd_coder.model.reads_context false"
+      - "python -m spacy_clinical.cli.project ablate-coder en_clinical_icd_deid/pipeline training/icd-no-context/model-last '${vars.notes}' '${vars.coding}' assets metrics/ablation.json"
+    no_skip: true
+
+  - name: "codiesp-diagnoses"
+    help: "Train the coder's architecture on CodiEsp's diagnoses, and score it on the test cases"
+    script:
+      - "python -m spacy train configs/codiesp.cfg --output training/codiesp-diagnoses --gpu-id ${vars.gpu_id}"
+      - "python -m spacy_clinical.cli.project evaluate-codiesp training/codiesp-diagnoses/model-last assets/corpora/codiesp/codiesp.zip metrics/codiesp-diagnoses.json"
+    no_skip: true
+
+  - name: "codiesp-procedures"
+    help: "The same for its ICD-10-PCS procedures, with encoders of their own"
+    script:
+      - "python -m spacy_clinical.cli.project pretrain configs/codiesp-procedures.cfg assets/procedures assets/notes assets/corpora training/procedure-encoders.bin --steps 800"
+      - "python -m spacy train configs/codiesp-procedures.cfg --output training/codiesp-procedures --gpu-id ${vars.gpu_id}"
+      - "python -m spacy_clinical.cli.project evaluate-codiesp training/codiesp-procedures/model-last assets/corpora/codiesp/codiesp.zip metrics/codiesp-procedures.json --procedures"
     no_skip: true
 
   - name: "ablate-icd"

@@ -13,6 +13,8 @@ from ..icd.dotting import ICD10_DIAGNOSIS, ICD10_PROCEDURE
 from ..icd.official_files import Download, open_download
 from .coded import SPLITS, CodedNote, to_example
 
+# Its place among the corpora.
+CODIESP = "codiesp/codiesp.zip"
 _TEXT_FOLDERS = {"en": "text_files_en", "es": "text_files"}
 _FORMS = {"D": ICD10_DIAGNOSIS, "P": ICD10_PROCEDURE}
 

@@ -1,4 +1,4 @@
-"""The figures of the model card."""
+"""The whole pipeline: its scores, and a trial of the command line on the open corpora."""
 
 import subprocess
 import sys
@@ -12,20 +12,13 @@ import srsly
 from spacy.language import Language
 from wasabi import msg
 
+from ..corpora.codiesp import CODIESP
 from ..corpora.notes import read_notes
 from ..corpora.open_notes import read_aci_bench, read_codiesp_english
 from ..corpora.optional import is_present
+from .coding_report import show
 
-_ROWS = {
-    "Word recall": "phi_word_r",
-    "Word precision": "phi_word_p",
-    "Strict F1": "phi_strict_f",
-    "Code micro-F1": "icd_micro_f",
-    "Code precision": "icd_micro_p",
-    "Code recall": "icd_micro_r",
-    "Category micro-F1": "icd_category_f",
-    "Candidate recall": "icd_candidate_r",
-}
+_ROWS = {"Word recall": "phi_word_r", "Word precision": "phi_word_p", "Code micro-F1": "icd_micro_f"}
 
 
 def _score(nlp: Language, path: Path, split: str) -> dict[str, Any]:
@@ -49,13 +42,12 @@ def evaluate(pipeline: Path, notes: Path, corpora: Path, output: Path) -> bool:
     scores = {"held-out": _score(nlp, notes, "dev")}
     if is_present(path := corpora / "dev-notes/notes.txt"):
         scores["dev-notes"] = _score(nlp, path, "all")
-    rows = [[title, *(f"{each[key]:.3f}" for each in scores.values())] for title, key in _ROWS.items()]
-    msg.table(rows, header=["", *(f"{name} ({each['notes']} notes)" for name, each in scores.items())], divider=True)
+    show(scores, _ROWS)
 
     readers: dict[str, tuple[Path, Callable[[Path], dict[str, str]]]] = {
         "aci-bench-train": (corpora / "aci-bench/train.csv", read_aci_bench),
         "aci-bench-valid": (corpora / "aci-bench/valid.csv", read_aci_bench),
-        "codiesp-test": (corpora / "codiesp/codiesp.zip", partial(read_codiesp_english, split="test")),
+        "codiesp-test": (corpora / CODIESP, partial(read_codiesp_english, split="test")),
     }
     output.mkdir(parents=True, exist_ok=True)
     runs = {

@@ -91,7 +91,7 @@ def read_encoders(path: Path | None) -> bytes:
     """A file that pretraining wrote or, with no path, the encoders of the shipped coder."""
     if path:
         if not Path(path).is_file():
-            raise ValueError(f"{path}: there is no such file. `spacy project run pretrain-icd` writes one.")
+            raise ValueError(f"{path}: there is no such file. `spacy project run train-icd` writes one.")
         return Path(path).read_bytes()
     package = find_spec("en_clinical_icd_deid")
     model = Path(package.origin if package and package.origin else "").parent / "pipeline/icd_coder/model"

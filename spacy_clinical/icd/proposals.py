@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy
@@ -79,10 +80,10 @@ def _match(
     # A side or a stage stated elsewhere in the note counts for half.
     qualities = (shares + in_note[terms]) / 2
     merits = qualities**4 * weights[terms] * (1 + index.is_phrased[terms])
-    whole, partial = shares >= _WHOLE, (shares < _WHOLE) & (qualities >= 0.62)
+    whole, in_part = shares >= _WHOLE, (shares < _WHOLE) & (qualities >= 0.62)
     for term in [
         *_best(terms[whole], merits[whole], limits.whole_terms),
-        *_best(terms[partial], merits[partial], limits.partial_terms),
+        *_best(terms[in_part], merits[in_part], limits.partial_terms),
     ]:
         words = index.term(term)
         positions, anchor = _locate(words, places, index)
@@ -115,20 +116,20 @@ def match_terms(note: MaskedNote, stems: list[str], index: TermIndex, limits: Li
     ]
 
 
+def promise(note: MaskedNote, mention: Mention) -> float:
+    in_assessment = note.sections[mention.sentence] == _ASSESSMENT
+    return mention.quality + 0.1 * in_assessment - 0.1 * max(note.statuses[mention.anchor].tolist())
+
+
 def gather(note: MaskedNote, stems: list[str], by_sentence: Iterable[dict[str, Mention]]) -> Proposals:
     """The most promising codes, with their most promising mentions."""
-    doubts = note.statuses.max(axis=1).tolist()
-
-    def promise(mention: Mention) -> float:
-        in_assessment = note.sections[mention.sentence] == _ASSESSMENT
-        return mention.quality + 0.1 * in_assessment - 0.1 * doubts[mention.anchor]
-
+    merit = partial(promise, note)
     found: dict[str, list[Mention]] = defaultdict(list)
     for mentioned in by_sentence:
         for code, mention in mentioned.items():
             found[code].append(mention)
-    mentions = {code: sorted(each, key=promise, reverse=True)[:MAX_MENTIONS] for code, each in found.items()}
-    codes = sorted(mentions, key=lambda code: promise(mentions[code][0]), reverse=True)[:_MAX_CODES]
+    mentions = {code: sorted(each, key=merit, reverse=True)[:MAX_MENTIONS] for code, each in found.items()}
+    codes = sorted(mentions, key=lambda code: merit(mentions[code][0]), reverse=True)[:_MAX_CODES]
     return Proposals(stems, {code: mentions[code] for code in codes}, {code: len(found[code]) for code in codes})
 
 

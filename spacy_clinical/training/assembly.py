@@ -7,11 +7,16 @@ from tempfile import TemporaryDirectory
 import spacy
 import srsly
 from spacy.language import Language
+from spacy.util import load_config
 from wasabi import msg
 
+from ..corpora.coded import to_example
+from ..corpora.codiesp import CODIESP, read_codiesp
 from ..corpora.notes import read_notes
+from ..corpora.optional import is_present
 from ..deid.tagger import DeidTagger
-from .operating_point import fit_operating_point
+from ..icd.coder import IcdCoder
+from .operating_point import calibrate_coder, fit_operating_point
 
 _TOKENIZER = {"nlp": {"tokenizer": {"@tokenizers": "spacy_clinical.Tokenizer.v1"}, "batch_size": 32}}
 
@@ -39,10 +44,34 @@ def _new_tagger(accurate: Path, fast: Path | None, notes: Path | None) -> Langua
     return nlp
 
 
-def assemble(tagger: Path, coder: Path, package: Path, *, fast: Path | None = None, notes: Path | None = None) -> None:
+def _new_coder(trained: Path, notes: list[Path], corpora: Path | None) -> Language:
+    # The model holds its own copy of the encoders, so where they came from would only be a path of the trainer's.
+    has_path = "encoders" in load_config(trained / "config.cfg")["components"]["icd_coder"]["model"]
+    nlp = spacy.load(trained, config={"components.icd_coder.model.encoders": None} if has_path else {})
+    coder = nlp.get_pipe("icd_coder")
+    assert isinstance(coder, IcdCoder)
+    examples = {"billing": [note.to_example(nlp) for path in notes for note in read_notes(path, "dev")]}
+    if "mentions" in coder.model.modes and corpora and is_present(corpora / CODIESP):
+        cases = read_codiesp(corpora / CODIESP, procedures=False)
+        examples["mentions"] = [to_example(nlp, case) for split, case in cases if split == "dev"]
+    msg.info(f"The coder's calibration: {calibrate_coder(coder, examples)}")
+    return nlp
+
+
+def assemble(
+    tagger: Path,
+    coder: Path,
+    package: Path,
+    *,
+    fast: Path | None = None,
+    notes: Path | None = None,
+    coding: Path | None = None,
+    corpora: Path | None = None,
+) -> None:
     """Write `package`/pipeline. A component that has not been trained here is kept from the pipeline there.
 
-    notes: a new tagger is calibrated on their held-out tenth.
+    notes: a new component is calibrated on their held-out tenth.
+    coding, corpora: a new coder is also calibrated on the tenth of these notes, and on CodiEsp's development cases.
     """
     target = package / "pipeline"
     nlp = spacy.blank("en", config=_TOKENIZER)
@@ -50,8 +79,10 @@ def assemble(tagger: Path, coder: Path, package: Path, *, fast: Path | None = No
         if not trained.is_dir():
             msg.warn(f"{trained} is absent, so the packaged {name} stays as it is")
             source = spacy.load(target)
+        elif name == "deid_tagger":
+            source = _new_tagger(tagger, fast, notes)
         else:
-            source = _new_tagger(tagger, fast, notes) if name == "deid_tagger" else spacy.load(trained)
+            source = _new_coder(coder, [path for path in (notes, coding) if path], corpora)
         nlp.add_pipe(name, source=source)
     nlp.add_pipe("redactor", after="deid_tagger")
     nlp.meta.update(srsly.read_json(package / "meta.json"))

@@ -1,6 +1,6 @@
 """The coder's training text: our notes, open visit notes and case reports, in both modes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from random import Random
@@ -11,7 +11,7 @@ from spacy.util import registry
 
 from ..base.pipe import Corpus
 from ..corpora.coded import CodedNote, to_example
-from ..corpora.codiesp import read_codiesp
+from ..corpora.codiesp import CODIESP, read_codiesp
 from ..corpora.notes import LabelledNote, read_notes
 from ..corpora.open_labels import read_coded_open_notes
 from ..corpora.optional import is_present
@@ -23,7 +23,6 @@ from .damage import damage
 from .diagnoses import DiagnosisSwapper
 from .frames import Framer, read_frames
 
-CODIESP = "codiesp/codiesp.zip"
 _SHARES = {"notes": 0.45, "coding": 1.0, "visits": 2.0, "cases": 0.9, "framed": 1.5, "named": 0.08}
 _CHANGED_SHARE = 0.6
 _FRAMED_MENTIONS_SHARE = 0.15
@@ -74,8 +73,8 @@ class _Mix:
             return damaged(framer.distract(note) if rng.random() < 0.5 else note, "billing")
 
         own = self.coding or self.notes
-        sources = {"notes": self.notes, "coding": self.coding, "visits": self.visits, "cases": self.cases}
-        sources |= {"framed": own, "named": own}
+        sources: dict[str, Sequence[LabelledNote | CodedNote]] = {"notes": self.notes, "coding": self.coding}
+        sources |= {"visits": self.visits, "cases": self.cases, "framed": own, "named": own}
         while True:
             drawn = [
                 (source, note)

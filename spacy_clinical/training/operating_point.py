@@ -1,6 +1,6 @@
 """Fits the components' calibrations, and the tagger's default sensitivity, on notes that they were not trained on."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy
 from spacy.training import Example
@@ -34,18 +34,20 @@ def fit_operating_point(tagger: DeidTagger, notes: list[LabelledNote]) -> dict[s
     return fitted
 
 
-def calibrate_coder(coder: IcdCoder, examples: Iterable[Example]) -> dict[str, list[float]]:
-    """Each mode that has examples. RETURNS: what the coder now keeps in its `cfg`."""
-    by_mode: dict[str, list[tuple[float, bool]]] = {}
+def _judged(coder: IcdCoder, mode: str, examples: Iterable[Example]) -> Iterator[tuple[float, bool]]:
+    """Each candidate's log odds, and whether it is right. A part that the rules join into a gold code is."""
     for example in examples:
         note = coder.read(example.reference)
+        note.visit = note.visit._replace(mode=mode)
         if scored := coder.model.predict([note])[0]:
             right = gold_codes(example.reference)
-            if note.visit.mode == "billing":
-                right = right.union(*map(parts_of, right))
+            right = right.union(*map(parts_of, right)) if mode == "billing" else right
             pairs = zip(scored.outputs.logits.tolist(), scored.codes, strict=True)
-            by_mode.setdefault(note.visit.mode, []).extend(
-                (odds, code in right) for odds, code in pairs if odds > _LEAST_LOG_ODDS
-            )
-    coder.cfg["calibration"] = {mode: fit_line(*numpy.array(pairs).T) for mode, pairs in by_mode.items() if pairs}
+            yield from ((odds, code in right) for odds, code in pairs if odds > _LEAST_LOG_ODDS)
+
+
+def calibrate_coder(coder: IcdCoder, examples: Mapping[str, Iterable[Example]]) -> dict[str, list[float]]:
+    """examples: by mode. RETURNS: what the coder now keeps in its `cfg`."""
+    judged = {mode: list(_judged(coder, mode, each)) for mode, each in examples.items()}
+    coder.cfg["calibration"] = {mode: fit_line(*numpy.array(pairs).T) for mode, pairs in judged.items() if pairs}
     return coder.cfg["calibration"]

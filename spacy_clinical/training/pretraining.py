@@ -11,12 +11,11 @@ import torch
 from torch import Tensor, nn
 from tqdm import trange
 
-from ..base.files import all_or_nothing
 from ..corpora.code_tables import Term, read_code_tables, read_rewordings
 from ..corpora.notes import LabelledNote
 from ..icd.codes import category
 from ..icd.concepts import Concepts, group_sides, without_side
-from ..icd.encoders import Encoders, content_words, node_names
+from ..icd.encoders import Encoders, content_words, node_names, read_encoders
 from ..icd.note import MaskedNote
 from ..icd.retrieval import LONGEST_SPAN, SHARPNESS
 from ..icd.stems import stem
@@ -46,7 +45,7 @@ def _terms(concepts: Concepts, phrasings: dict[str, list[str]], corpora: Path) -
         sources["phrasings"] += [Term(concept, ((phrase,),)) for phrase in phrases]
     for name, terms in read_code_tables(corpora, concepts.system).items():
         found = {code: concepts.concept_of(code) for code in {term.code for term in terms}}
-        sources[name] = [Term(concept, slots) for code, slots in terms if (concept := found[code])]
+        sources[name] = [Term(its, slots) for code, slots in terms if (its := found[code])]
     return sources
 
 
@@ -138,13 +137,14 @@ def pretrain(
     phrasings: dict[str, list[str]],
     notes: list[LabelledNote],
     corpora: Path,
-    output: Path,
     *,
     steps: int,
     buckets: int = 57_344,
     width: int = 128,
-) -> None:
+) -> bytes:
     """notes: their other words teach what names nothing. corpora: the folder of the optional tables."""
+    if not steps:
+        return read_encoders(None)
     torch.manual_seed(0)
     rng = Random(0)
     concepts = Concepts(terminology, group_sides(terminology))
@@ -183,5 +183,4 @@ def pretrain(
         optimizer.step()
         optimizer.zero_grad()
         progress.set_postfix(loss=loss.item(), refresh=False)
-    with all_or_nothing(output) as unfinished:
-        unfinished.write_bytes(encoders.to_bytes())
+    return encoders.to_bytes()
