@@ -3,6 +3,7 @@
 import os
 import shutil
 import string
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,14 @@ ROOT = Path(__file__).parent.parent
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """Keep away from the user's editions and cache. Workers and child processes inherit the same folders."""
+    if not hasattr(config, "workerinput"):
+        folder = tempfile.mkdtemp(prefix="spacy-clinical-tests-")
+        config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
+        os.environ.update({f"SPACY_CLINICAL_{name}": f"{folder}/{name}" for name in ("DATA", "CACHE")})
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ import pytest
 from spacy_clinical.corpora.notes import LabelledNote, read_notes
 from spacy_clinical.corpora.phrasings import read_phrasings
 from spacy_clinical.deid.labels import I2B2_LABELS
-from spacy_clinical.icd.terminology import Icd10Cm
+from spacy_clinical.icd.terminology import Icd10Cm, Icd10Pcs
 from spacy_clinical.training.diagnoses import DiagnosisSwapper
 from spacy_clinical.training.synthesis import Synthesiser
 
@@ -25,8 +25,16 @@ def test_our_text_is_validly_labelled():
     billable = Icd10Cm().descriptions.keys()
     assert len(billable) == 74_719
     assert set(labels(NOTES)) == set(I2B2_LABELS)
-    assert {code for note in NOTES for code in note.codes} <= billable
+    assert {code for note in (*NOTES, *read_notes(ASSETS / "coding")) for code in note.codes} <= billable
+    lines = [line for path in (ASSETS / "labels/codes").iterdir() for line in path.read_text().splitlines()]
+    assert {code for line in lines if not line.startswith("#") for code in line.split()[2:]} <= billable
     assert read_phrasings(ASSETS / "phrasings").keys() <= billable
+
+
+def test_our_procedure_phrasings_are_of_real_codes(corpus):
+    codes = Icd10Pcs(corpus("icd10pcs/zip-file-3-2026-icd-10-pcs-codes-file.zip")).descriptions
+    prefixes = {code[:end] for code in codes for end in range(3, 8)}
+    assert read_phrasings(ASSETS / "procedures").keys() <= prefixes
 
 
 def test_the_splits_share_no_note():

@@ -103,14 +103,15 @@ GLOVE = {"@misc": "spacy_clinical.GloVe.v1", "epochs": 2, "window": 5}
         {**CLOSED, "attention": "max+mean", "word_init": GLOVE, "prior_bias": True},
         {**CLOSED, "cell": "mogrifier", "output_init": {"@misc": "spacy_clinical.NMF.v1"}},
         {"dropout": 0.0},
+        {"@architectures": "spacy_clinical.GroundedHAN.v2", "dropout": 0.0},
     ],
-    ids=["gru", "mogrifier", "grounded"],
+    ids=["gru", "mogrifier", "grounded", "pretrained"],
 )
 def test_a_coder_learns_there_and_loads_on_a_cpu(model, tmp_path):
     notes = [note._replace(codes=tuple(code for code in note.codes if "." in code)) for note in coded_notes("train")]
     expected = [([], sorted(note.codes)) for note in notes]
     with on_gpu():
-        nlp = train("icd_coder", {"model": model}, coded.to_example, notes)
+        nlp = train("icd_coder", {"model": model, "rules": False}, coded.to_example, notes)
         assert results(nlp, [note.text for note in notes]) == expected
         nlp.to_disk(tmp_path)
     assert results(spacy.load(tmp_path), [note.text for note in notes]) == expected

@@ -92,6 +92,16 @@ def test_coder_learns_from_positives_alone_and_reloads(coder, tmp_path):
         assert reloaded(text).cats == coder(text).cats
 
 
+def test_a_coder_saved_before_it_had_modes_opens_with_the_same_codes(coder, tmp_path):
+    coder.to_disk(tmp_path)
+    config = spacy.util.load_config(tmp_path / "config.cfg")
+    for setting in ("mode", "top_k", "rules"):
+        del config["components"]["icd_coder"][setting]
+    config.to_disk(tmp_path / "config.cfg")
+    old = spacy.load(tmp_path)
+    assert [old(text)._.icd_codes for text, _ in NOTES] == [coder(text)._.icd_codes for text, _ in NOTES]
+
+
 def test_a_code_that_no_term_names_is_flagged(coder):
     assert coder(NOTES[3][0])._.icd_codes[0]["flags"] == ["not-named"]
 

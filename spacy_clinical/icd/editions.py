@@ -95,7 +95,7 @@ def choose_edition(editions: Sequence[Edition], day: date | None) -> tuple[Editi
         return editions[-1], True
     if covering := [each for each in editions if each.first_day <= day <= each.last_day]:
         return next((each for each in reversed(covering) if each.start <= day), covering[0]), True
-    return min(editions, key=lambda each: max(each.first_day - day, day - each.last_day)), False
+    return min(reversed(editions), key=lambda each: max(each.first_day - day, day - each.last_day)), False
 
 
 def _name_from(file: Path) -> str:

@@ -116,6 +116,10 @@ def prefer_wholes(findings: list[Finding]) -> list[Finding]:
 def combine(findings: list[Finding], note: MaskedNote, billable: Container[str]) -> list[Finding]:
     found = {finding.code: finding for finding in findings}
     for combination in _COMBINATIONS:
+        whole, additional = found.get(combination.code), combination.additional
+        if whole and additional and not any(code[:3] == additional[:3] for code in found):
+            found[additional] = whole.joined(additional)
+    for combination in _COMBINATIONS:
         # One complication of diabetes does not use the diabetes up.
         kin = (each for code, each in found.items() if combination.base[0] == "E" and code[:3] == combination.base[:3])
         base = found.get(combination.base) or next(kin, None)
@@ -130,8 +134,4 @@ def combine(findings: list[Finding], note: MaskedNote, billable: Container[str])
                 del found[partner.code]
     replaced = set().union(*map(parts_of, found))
     found = {code: finding for code, finding in found.items() if code not in replaced}
-    for combination in _COMBINATIONS:
-        whole, additional = found.get(combination.code), combination.additional
-        if whole and additional and not any(code[:3] == additional[:3] for code in found):
-            found[additional] = whole.joined(additional)
     return sorted(found.values(), key=lambda finding: -finding.score)
