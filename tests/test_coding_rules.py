@@ -113,6 +113,9 @@ HTN, CHF, CKD, DM = {"I10": "HTN"}, {"I50.9": "CHF"}, {"N18.4": "CKD 4"}, {"E11.
         ("HTN. CKD 4 due to lithium.", HTN | CKD, ["I10", "N18.4"]),
         ("T2DM. Peripheral neuropathy.", DM | {"G62.9": "peripheral neuropathy"}, ["E11.42"]),
         ("Hypertensive heart failure.", {"I11.0": "hypertensive heart failure"}, ["I11.0", "I50.9"]),
+        ("Heart failure. No hypertension.", {"I11.0": "heart failure"}, ["I50.9"]),
+        ("COVID pneumonia.", {"J12.82": "COVID pneumonia"}, ["U07.1", "J12.82"]),
+        ("Suture removal. Cut.", {"Z48.02": "suture removal", "S61.210D": "cut"}, ["S61.210D"]),
         ("Nausea. Vomiting.", {"R11.0": "nausea", "R11.10": "vomiting"}, ["R11.2"]),
         ("Cough. Pneumonia.", {"R05.9": "cough", "J18.9": "pneumonia"}, ["J18.9"]),
         ("Cough. Gout.", {"R05.9": "cough", "M10.9": "gout"}, ["R05.9", "M10.9"]),
@@ -173,7 +176,7 @@ IN_RULES = (
 @given(st.lists(st.sampled_from(IN_RULES.split()), unique=True, min_size=1), st.booleans())
 def test_the_rules_give_billable_codes_and_never_a_part_beside_its_whole(codes, is_inpatient):
     phrases = {code: f"item{letter}" for code, letter in zip(codes, "abcdefghijklmnopqr", strict=False)}
-    kept = reconciled(". ".join(phrases.values()).title(), phrases, is_inpatient=is_inpatient).keys()
+    kept = reconciled(". ".join([*phrases.values(), "HTN"]).title(), phrases, is_inpatient=is_inpatient).keys()
     assert kept
     assert kept <= EDITION.tables["descriptions"].keys()
     assert kept.isdisjoint(set().union(*map(combinations.parts_of, kept)))

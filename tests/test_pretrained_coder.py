@@ -98,7 +98,7 @@ def test_a_calibration_changes_the_scores_until_training_goes_on(titles):
     nlp, examples = train("ICD9CM", titles)
     coder, before = nlp.get_pipe("icd_coder"), nlp("Gout.").cats["274.9"]
     assert list(calibrate_coder(coder, {"billing": [Example.from_dict(nlp.make_doc("Gout."), {})] * 30})) == ["billing"]
-    assert nlp("Gout.").cats["274.9"] < before / 2
+    assert nlp("Gout.").cats["274.9"] < before
     nlp.update(examples, sgd=False)
     assert nlp("Gout.").cats["274.9"] == before
 

@@ -8,7 +8,7 @@ from .note import MaskedNote
 from .rules.certainty import is_established
 from .rules.combinations import combine, prefer_wholes
 from .rules.patient import conflicts
-from .rules.redundancy import drop_symptoms, drop_vague, settle_exclusions
+from .rules.redundancy import drop_aftercare, drop_symptoms, drop_vague, settle_exclusions
 from .rules.sequence import sequence
 from .scored import ScoredNote, attended
 from .terminology import Terminology, source_of
@@ -54,7 +54,9 @@ def reconcile(findings: list[Finding], note: MaskedNote, edition: Edition) -> li
     others = distinct([finding for finding in findings if finding.code not in titles])
     kept = [finding for finding in findings if finding.code in titles and is_established(finding, note)]
     kept = combine(distinct(prefer_wholes(kept)), note, titles)
-    kept = settle_exclusions(drop_symptoms(drop_vague(kept, titles), titles), note, edition)
+    for drop in (drop_vague, drop_symptoms, drop_aftercare):
+        kept = drop(kept, titles)
+    kept = settle_exclusions(kept, note, edition)
     for finding in kept:
         finding.flags += conflicts(finding.code, note.visit)
     return [*sequence(kept, note, edition), *others]

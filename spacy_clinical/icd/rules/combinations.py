@@ -58,6 +58,7 @@ _COMBINATIONS = (
     _Combination("I25.10", "I20.89", "I25.118"),
     _Combination("I25.10", "I20.9", "I25.119"),
     _Combination("J44.9", "J12-J18 J20 J22", "J44.0", keeps_partner=True),
+    _Combination("J18.9", "U07.1", "J12.82", "U07.1", True, wording="pneumonia|pna"),
     _Combination("J11.1", "J18.9", "J11.00"),
     _Combination("K21.9", "K20.90", "K21.00"),
     _Combination("K80.20", "K81.0", "K80.00"),
@@ -69,6 +70,8 @@ _COMBINATIONS = (
     _Combination("R11.0", "R11.10", "R11.2"),
 )
 _PRESUMED_CAUSES = {"I1": re.compile(r"hypertens|\bhtn\b"), "E": re.compile(r"diabet|dm\b")}
+_HYPERTENSIVE = "I11-I13"
+_HYPERTENSION = re.compile(r"hyperten|(?:htn|hbp|hcvd|hhd)\b|high (?:blood|bp)|nephrosclero")
 _HAS_A_CAUSE = re.compile(r"\b(?:due to|secondary to|caused by|2 / 2|induced|attributed to)\b")
 _IS_UNRELATED = re.compile(r"\bunrelated\b|\bnot (?:\w+ )?(?:due|related|secondary|caused|from)\b")
 
@@ -105,6 +108,13 @@ def _is_linked(combination: _Combination, partner: Finding, note: MaskedNote) ->
     return re.search(combination.wording, whole) is not None
 
 
+def _states_hypertension(note: MaskedNote) -> bool:
+    """Most heart failure in training notes is hypertensive, so a network leans to that code unprompted."""
+    negated, *_, relative = note.statuses.T
+    pairs = (" ".join(note.words[at : at + 2]) for at in range(len(note.words)))
+    return any(_HYPERTENSION.match(pair) and not negated[at] and not relative[at] for at, pair in enumerate(pairs))
+
+
 def prefer_wholes(findings: list[Finding]) -> list[Finding]:
     """The network learns to raise a part along with its whole, so the whole wins if it has over half of that score."""
     scores = {finding.code: finding.score for finding in findings}
@@ -119,6 +129,8 @@ def combine(findings: list[Finding], note: MaskedNote, billable: Container[str])
         whole, additional = found.get(combination.code), combination.additional
         if whole and additional and not any(code[:3] == additional[:3] for code in found):
             found[additional] = whole.joined(additional)
+    if any(is_within(code, _HYPERTENSIVE) for code in found) and not _states_hypertension(note):
+        found = {code: finding for code, finding in found.items() if not is_within(code, _HYPERTENSIVE)}
     for combination in _COMBINATIONS:
         # One complication of diabetes does not use the diabetes up.
         kin = (each for code, each in found.items() if combination.base[0] == "E" and code[:3] == combination.base[:3])

@@ -21,8 +21,10 @@ _KINDS = {
     "I48.92": "I48.3 I48.4",
     "J18.9": "J12-J16 J18.0-J18.8 J69",
     "M19.90": "M15-M18 M19.0-M19.2",
+    "M19.91": "M15-M18 M19.0",
     "N28.9": "N17-N19",
 }
+_AFTERCARE = "Z47.89 Z48.0"
 _SEPARATORS = frozenset(", ; and also plus".split())
 
 
@@ -61,6 +63,13 @@ def drop_vague(findings: list[Finding], titles: Mapping[str, str]) -> list[Findi
         return any(is_within(other.code, kinds) and other.code not in (finding.code, *_KINDS) for other in findings)
 
     return [finding for finding in findings if not is_specified(finding)]
+
+
+def drop_aftercare(findings: list[Finding], titles: Mapping[str, str]) -> list[Finding]:
+    """An injury's 7th character already says that the visit is for its aftercare."""
+    if any("subsequent encounter" in titles[each.code] and each.code.startswith("S") for each in findings):
+        return [finding for finding in findings if not is_within(finding.code, _AFTERCARE)]
+    return findings
 
 
 def _is_one_statement(first: Finding, second: Finding, note: MaskedNote) -> bool:
