@@ -52,6 +52,7 @@ PLUGINS = {
         "spacy_clinical.CodingMix.v1": "training.coding_mix:make_coding_mix",
     },
 }
+FORMATS = {"xlsx": "openpyxl>=3.1", "parquet": "pyarrow>=16", "pdf": "pypdfium2>=5"}
 EXPERIMENTS = ["matplotlib>=3.8", "scikit-learn>=1.4", "scipy>=1.12", "sentencepiece"]
 
 setup(
@@ -82,19 +83,29 @@ setup(
         "simple-icd-10-cm==1.5.*",
         "faker>=30",
         "platformdirs>=4",
+        "filelock",
+        "ijson>=3.2",
+        "py3langid>=0.4",
+        "striprtf>=0.0.29",
         "typer>=0.15",
         "rich>=13",
     ],
     extras_require={
         "gpu": ["cupy-cuda13x"],
         "experiments": EXPERIMENTS,
+        **{name: [package] for name, package in FORMATS.items()},
+        "formats": list(FORMATS.values()),
         "dev": [
             *EXPERIMENTS,
+            *FORMATS.values(),
             "build",
+            "fhir.resources>=8",
             "hypothesis",
             "mypy",
             "pytest",
             "pytest-xdist",
+            "python-docx",
+            "reportlab",
             "ruff",
             "setuptools>=70.1",
             "types-regex",

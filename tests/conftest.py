@@ -1,8 +1,10 @@
 """Every patient in the tests is fictional."""
 
+import json
 import os
 import shutil
 import string
+import sys
 import tempfile
 from pathlib import Path
 
@@ -11,8 +13,12 @@ import spacy
 from hypothesis import settings
 from tiny_translators import write_translators
 from transformers import BertConfig, BertModel, BertTokenizer
+from typer.testing import CliRunner
+
+from spacy_clinical.cli.app import app
 
 ROOT = Path(__file__).parent.parent
+COMMAND = [sys.executable, "-m", "spacy_clinical"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
@@ -70,6 +76,33 @@ def corpus():
         return path
 
     return find
+
+
+@pytest.fixture
+def cli(nlp, monkeypatch, tmp_path):
+    """Runs the command in this process. With no settings, it takes the pipeline that is loaded already."""
+    load = spacy.load
+
+    def shared(name, **options):
+        return nlp if name == "en_clinical_icd_deid" and not options.get("config") else load(name, **options)
+
+    monkeypatch.setattr(spacy, "load", shared)
+    monkeypatch.chdir(tmp_path)
+    return lambda *arguments: CliRunner().invoke(app, arguments, catch_exceptions=False)
+
+
+@pytest.fixture(scope="session")
+def ruled(tmp_path_factory):
+    """A pipeline that is quick enough for thousands of notes: it redacts one name."""
+    nlp = spacy.blank("en")
+    nlp.add_pipe("span_ruler", config={"spans_key": "phi"}).add_patterns([{"label": "PATIENT", "pattern": "Zelda"}])
+    nlp.add_pipe("redactor")
+    nlp.to_disk(folder := tmp_path_factory.mktemp("ruled"))
+    return str(folder)
+
+
+def records(text):
+    return [json.loads(line) for line in text.splitlines()]
 
 
 @pytest.fixture

@@ -8,27 +8,18 @@ from contextlib import suppress
 
 import pytest
 import spacy
+from conftest import COMMAND, records
 from typer.testing import CliRunner
 
 from spacy_clinical.cli.app import app
 
-COMMAND = [sys.executable, "-m", "spacy_clinical"]
 TEXT = "Mrs. Núñez has gout.\nIt\u2019s her left knee.\n"
 REDACTED = "Mrs. [PATIENT] has gout.\nIt\u2019s her left knee.\n"
 
 
-@pytest.fixture
-def cli(nlp, monkeypatch, tmp_path):
-    """Runs the command in this process, which has the pipeline loaded already."""
-    load = spacy.load
-    monkeypatch.setattr(spacy, "load", lambda name, **options: nlp if name == "en_clinical_icd_deid" else load(name))
-    monkeypatch.chdir(tmp_path)
+@pytest.fixture(autouse=True)
+def one_note(tmp_path):
     (tmp_path / "a.txt").write_text(TEXT, encoding="utf-8")
-    return lambda *arguments: CliRunner().invoke(app, arguments, catch_exceptions=False)
-
-
-def records(text):
-    return [json.loads(line) for line in text.splitlines()]
 
 
 def test_each_command_gives_its_own_fields(cli):
@@ -90,8 +81,8 @@ def test_files_as_people_save_them(cli, tmp_path, encoding, line_end):
         ("noise.txt", bytes(range(256)) * 8, "binary"),
         ("zeros.txt", bytes(500), "binary"),
         ("scan.txt", b"%PDF-1.7", "a PDF"),
-        ("array", b'[\n {"text": "gout"}]', "JSON document"),
-        ("table.csv", b"id,text", "jsonl"),
+        ("array", b'[\n {"text": "go', "cut short"),
+        ("table.csv", b"id,text", "holds no notes"),
         ("broken.jsonl", b"{", "line 1: it is not valid JSON"),
         pytest.param("long.txt", b"a " * 500_001, "1,000,000", id="long"),
     ],
@@ -227,7 +218,7 @@ def test_safe_harbor_as_of_a_day_with_a_settings_file(real_cli, tmp_path):
         ("notes.jsonl --known-column nmae", 'line 1: it has no "nmae" field'),
         ("notes.jsonl --date-column who", 'its "who" must be a date'),
         ("notes.jsonl --key-file secret", "does not take the key"),
-        ("site$1.key --known-column name", "a text file has no columns"),
+        ("site$1.key --known-column name", "no header row"),
         (". --key-file site$1.key", "is among the notes"),
         ("notes.jsonl --key-file site$1.key --format text -o site$1.key", "never overwritten"),
     ],

@@ -1,13 +1,18 @@
 """Runs the pipeline on a note, and keeps only what is safe to hand on."""
 
+from collections import Counter
+from datetime import date
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..text.context import ContextError
+from ..deid.policies.key import Key
+from ..text.context import ContextError, read_context
 from ..text.offsets import to_redacted
 from .errors import Failure, RunError
-from .readers import Note
+from .language import other_language
+from .note import Note
+from .sources import hash_files
 
 DEFAULT_MODEL = "en_clinical_icd_deid"
 _COMPONENTS = {
@@ -44,33 +49,76 @@ class Options(NamedTuple):
         }
 
 
-class Processed(NamedTuple):
-    result: dict[str, Any]
-    details: dict[str, Any]
-
-
 class Processor:
-    def __init__(self, task: Task, model: str, options: Options) -> None:
+    def __init__(self, task: Task, model: str, options: Options, *, any_language: bool = False) -> None:
         # spaCy takes seconds to import, which neither `--help` nor a bad input should wait for.
         import spacy
 
         self._task = task
+        self._any_language = any_language
         try:
             self._nlp = spacy.load(model, exclude=["icd_coder"] if task == Task.REDACT else [], config=options.config())
         except Exception as error:
             raise RunError(f"The pipeline {model} cannot be loaded: {str(error).strip()}") from None
-        factories = {self._nlp.get_pipe_meta(name).factory for name in self._nlp.pipe_names}
+        self._names = {self._nlp.get_pipe_meta(name).factory: name for name in self._nlp.pipe_names}
         needed = {"redactor"} if task == Task.REDACT else {"redactor", "icd_coder"}
-        if missing := needed - factories:
+        if missing := needed - self._names.keys():
             raise RunError(f"'{task}' needs a pipeline with {' and '.join(sorted(missing))}, and {model} has none.")
 
-    def __call__(self, note: Note) -> Processed | Failure:
+    def _component(self, factory: str) -> Any:
+        return self._nlp.get_pipe(self._names[factory])
+
+    def settings(self) -> dict[str, dict[str, Any]]:
+        """Of each of our components, as they are in force."""
+        settings = {
+            factory: {key: each for key, each in self._nlp.get_pipe_config(name).items() if not isinstance(each, dict)}
+            for factory, name in self._names.items()
+            if factory in _COMPONENTS.values()
+        }
+        if "deid_tagger" in settings:
+            settings["deid_tagger"]["sensitivity"] = self._component("deid_tagger").sensitivity
+        return {factory: {k: v for k, v in each.items() if k != "factory"} for factory, each in settings.items()}
+
+    @property
+    def policy(self) -> str:
+        return self.settings()["redactor"]["policy"]
+
+    def identity(self) -> dict[str, str]:
+        meta, path = self._nlp.meta, self._nlp.path
+        return {
+            "name": f"{meta['lang']}_{meta['name']}",
+            "version": meta["version"],
+            "sha256": hash_files(path)[0] if path else "",
+        }
+
+    def editions(self) -> dict[str, str]:
+        """Those of ICD-10-CM that a note's date may choose, each with its hash."""
+        editions = getattr(self._component("icd_coder").model, "editions", ()) if "icd_coder" in self._names else ()
+        return {edition.name: edition.digest() for edition in editions}
+
+    def secret(self, purpose: str) -> str | None:
+        """Derived from the surrogates' key, if there is one."""
+        if self.policy != "surrogate":
+            return None
+        return "".join(f"{each:016x}" for each in Key(self.settings()["redactor"]["key_file"]).numbers(4, purpose))
+
+    def fix_today(self, day: date) -> None:
+        """So that a run gives the same results after midnight."""
+        redactor = self._component("redactor")
+        redactor.as_of = redactor.as_of or day
+
+    def __call__(self, note: Note) -> dict[str, Any] | Failure:
+        """RETURNS: the note's entry, of which only "result" is for handing on."""
+        nlp = self._nlp
         try:
+            if not self._any_language and (other := other_language(note.text, nlp.lang or "", nlp.Defaults.stop_words)):
+                cause = f'it seems to be in the language "{other}", and the pipeline reads "{nlp.lang}"'
+                return Failure(note.where, f"{cause}. --any-language would let it through")
             # The zone frees the note's strings, so memory does not grow with the run.
-            with self._nlp.memory_zone():
-                doc = self._nlp.make_doc(note.text)
-                doc._.context = note.context
-                doc = self._nlp(doc)
+            with nlp.memory_zone():
+                doc = nlp.make_doc(note.text)
+                doc._.context = dict(note.context)
+                doc = nlp(doc)
                 return self._collect(note, doc._.redacted, doc._.replacements, doc._.icd_codes)
         except ContextError as error:
             return Failure(note.where, str(error).removesuffix("."))
@@ -80,7 +128,7 @@ class Processor:
 
     def _collect(
         self, note: Note, text: str, replacements: list[dict[str, Any]], codes: list[dict[str, Any]]
-    ) -> Processed:
+    ) -> dict[str, Any]:
         def point(evidence: dict[str, int]) -> dict[str, Any]:
             start, end = to_redacted(evidence["start"], evidence["end"], replacements)
             return {"start": start, "end": end} | ({"text": text[start:end]} if self._task == Task.CODE else {})
@@ -90,4 +138,10 @@ class Processor:
             result["text"] = text
         if self._task != Task.REDACT:
             result["codes"] = [code | {"evidence": [point(each) for each in code["evidence"]]} for code in codes]
-        return Processed(result, {"id": note.id, "replacements": replacements})
+        return {
+            "result": result | dict(note.kept),
+            "patient": read_context(note.context).patient,
+            "is_file": note.is_file,
+            "labels": Counter(each["label"] for each in replacements),
+            "replacements": replacements,
+        }

@@ -1,125 +1,178 @@
 """A run: notes from the inputs, through the pipeline, to the output."""
 
-import io
-import shutil
+import json
+import secrets
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from datetime import date
 from itertools import chain, islice
-from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
-from tqdm import tqdm
-
-from .columns import Columns
+from .entries import make_entries, report
 from .errors import Failure, RunError
-from .formats import Format, as_json_line, as_text, format_of, printable
-from .output import open_output
-from .readers import Note, count_records, read_inputs
-from .results import Options, Processed, Processor, Task
-from .sources import Source, find_sources, is_among, refuse_to_overwrite
+from .job import Ids, Job
+from .journal import Journal, open_journal
+from .provenance import MANIFEST_VERSION, describe, fingerprints, refuse_changes
+from .pseudonyms import Pseudonyms
+from .reading.inputs import read_inputs
+from .results import Processor
+from .summary import Summary
+from .writing.delivery import check_writable, deliver
+from .writing.staging import Staging, publish
 
-_FILE_WIDTH = 120
-
-
-@dataclass(frozen=True)
-class Job:
-    task: Task
-    inputs: Sequence[Path]
-    output: Path | None
-    format: Format | None
-    details: Path | None
-    model: str
-    options: Options
-    columns: Columns
+_RANDOM_BY_DEFAULT = ("safe-harbor", "surrogate")
 
 
-def report(message: str) -> None:
-    """To standard error, above any progress bar."""
-    tqdm.write(printable(message), file=sys.stderr)
+class _Run:
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        if not job.is_stream:
+            # Before any note is read, so that the hashes are of what the results came from.
+            job.inputs.hashes()
+        records = read_inputs(job.inputs, job.columns)
+        ahead = list(islice(records, 2))
+        self._is_single = len(ahead) < 2
+        if self._is_single and isinstance(failure := ahead[0], Failure):
+            raise RunError(f"{failure.where}: {failure.cause}.")
+        self._records = chain(ahead, records)
+        self._processor = Processor(job.task, job.model, job.options, any_language=job.any_language)
+        policy = self._processor.policy
+        self._ids = job.ids or (Ids.RANDOM if policy in _RANDOM_BY_DEFAULT else Ids.KEEP)
+        if job.crosswalk and self._ids == Ids.KEEP:
+            raise RunError("--crosswalk needs --ids random.")
+        if policy == "surrogate" and not any("patient" in getattr(record, "context", ()) for record in ahead):
+            report("With no --patient-column, all notes count as one patient's and share one date shift.")
+        self.summary = Summary()
 
+    def _new_plan(self) -> dict[str, Any]:
+        return {"secret": secrets.token_hex(32), "today": date.today().isoformat()}
 
-def _check_outputs(job: Job, sources: list[Source]) -> None:
-    # The key and the known identifiers must neither be lost nor come out as a note.
-    private = [Source(path, "") for path in (job.options.key_file, job.options.settings) if path]
-    for file in private:
-        if is_among(sources, file.path):
-            raise RunError(f"{file} is among the notes. Keep keys and settings out of the input.")
-    sources = [*sources, *private]
-    refuse_to_overwrite(sources, job.output)
-    if job.details:
-        refuse_to_overwrite(sources, job.details)
-    if job.output and job.details and job.output.resolve() == job.details.resolve():
-        raise RunError(f"{job.output}: the details need a file of their own.")
+    def _entries(self, plan: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        """Those that the summary does not count yet."""
+        self._processor.fix_today(date.fromisoformat(plan["today"]))
+        # With a key, a patient has the same id in every run, as they have the same surrogates.
+        secret = self._processor.secret("ids") or plan["secret"]
+        pseudonyms = Pseudonyms(secret, self._job.columns) if self._ids == Ids.RANDOM else None
+        records = islice(self._records, self.summary.read, None)
+        return make_entries(self._job, records, self._processor, pseudonyms, self.summary, is_single=self._is_single)
 
+    def to_stream(self) -> None:
+        with Staging(secrets.token_hex(8)) as staging:
+            deliver(self._job, self._entries(self._new_plan()), staging, is_single=self._is_single)
+        publish(staging.moves)
 
-def _standard_output() -> TextIO:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
-    return sys.stdout
+    def _is_finished(self, prints: dict[str, str]) -> bool:
+        """Whether this very run has already given its output."""
+        files = self._job.files
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            manifest = json.loads(files["manifest"].read_bytes())
+            if manifest["fingerprints"] == prints and files["output"].exists():
+                self.summary.done, self.summary.failed = (manifest["notes"][key] for key in ("done", "failed"))
+                return True
+        return False
 
+    def _start(self, journal: Journal, prints: dict[str, str]) -> dict[str, Any]:
+        if self._job.resume and journal.has_entries:
+            refuse_changes((plan := journal.read_plan())["fingerprints"], prints)
+            for entry in journal.entries():
+                self.summary.add(entry)
+            report(f"Resuming after {self.summary.read:,} records.")
+            return plan
+        self._refuse_a_full_folder()
+        if journal.has_entries:
+            report("An unfinished run of this output is dropped. --resume would have gone on with it.")
+        journal.restart(plan := self._new_plan() | {"fingerprints": prints})
+        return plan
 
-def _writer(job: Job, stream: TextIO, *, is_single: bool) -> Callable[[dict[str, Any]], None]:
-    at_terminal = stream.isatty()
-    default = Format.TEXT if at_terminal and is_single else Format.JSONL
-    chosen = job.format or (format_of(job.output) if job.output else default)
-    width = shutil.get_terminal_size().columns if at_terminal else _FILE_WIDTH
+    def _refuse_a_full_folder(self) -> None:
+        output = self._job.files["output"]
+        if output.is_dir() and any(output.iterdir()):
+            raise RunError(f"{output}: the folder is not empty, and a folder is never replaced. Name a new one.")
 
-    def write(result: dict[str, Any]) -> None:
-        text = as_json_line(result) if chosen == Format.JSONL else as_text(result, titled=not is_single, width=width)
-        if at_terminal:
-            tqdm.write(printable(text), file=stream, end="")
-        else:
-            stream.write(text)
+    def to_files(self, journal: Journal) -> bool:
+        """RETURNS: whether there was anything to do."""
+        job = self._job
+        description = describe(job, self._processor, self._ids)
+        prints = fingerprints(job, self._processor, description)
+        if job.resume and not journal.has_entries and self._is_finished(prints):
+            report(f"{job.output} is already complete.")
+            return False
+        plan = self._start(journal, prints)
+        if "moves" not in plan:
+            for entry in self._entries(plan):
+                journal.append(entry)
+            self._refuse_a_full_folder()
+            with Staging(str(journal.folder)) as staging:
+                deliver(job, journal.entries(), staging, is_single=self._is_single)
+                with staging.open(job.files["manifest"]) as file:
+                    file.write(json.dumps(self._manifest(description, prints, plan), indent=2).encode() + b"\n")
+                if not self.summary.failed:
+                    staging.remove(job.files["errors"])
+            # From here on a resumed run has only to finish the moves.
+            journal.write_plan(plan := plan | {"moves": staging.moves})
+        publish(plan["moves"])
+        journal.discard()
+        return True
 
-    return write
+    def _manifest(self, description: dict[str, Any], prints: dict[str, str], plan: dict[str, Any]) -> dict[str, Any]:
+        inputs = self._job.inputs.hashes()
+        if self._ids == Ids.RANDOM:
+            inputs = [{name: value for name, value in each.items() if name != "path"} for each in inputs]
+        return {
+            "format_version": MANIFEST_VERSION,
+            "started": plan["today"],
+            **self.summary.as_data(),
+            "inputs": inputs,
+            **description,
+            "fingerprints": prints,
+        }
 
-
-def _process(job: Job, records: Iterator[Note | Failure]) -> Iterator[Processed | Failure]:
-    """The pipeline loads at the first good note, so bad input is refused at once."""
-    processor = None
-    for record in records:
-        if isinstance(record, Failure):
-            yield record
-        else:
-            processor = processor or Processor(job.task, job.model, job.options)
-            yield processor(record)
+    def close(self) -> None:
+        files, lines = self._job.files, []
+        if self._job.output or not self._is_single:
+            lines += self.summary.lines()
+            if self._ids == Ids.KEEP:
+                lines.append("Ids were kept. If they or the file names identify patients, use --ids random.")
+        if self._ids == Ids.RANDOM:
+            where = files.get("crosswalk")
+            lines.append(
+                f"Ids were replaced. {f'Keep {where} private' if where else '--crosswalk would save the old'}."
+            )
+        if "output" in files:
+            errors = f" The failures are in {files['errors'].name}." * bool(self.summary.failed)
+            lines.append(f"Wrote {files['output']} and {files['manifest'].name}.{errors}")
+        for line in lines:
+            report(line)
 
 
 def run_job(job: Job) -> int:
     """RETURNS (int): how many files or records failed. Raises `RunError` if none could be done."""
-    sources = find_sources(job.inputs)
-    _check_outputs(job, sources)
-    if any(source.path is None for source in sources) and sys.stdin.isatty():
+    job.check()
+    check_writable(job)
+    if any(str(path) == "-" for path in job.inputs.paths) and sys.stdin.isatty():
         report("Reading from the keyboard. End the note with Ctrl-D.")
-    if job.options.policy == "surrogate" and not job.columns.patient:
-        report("With no --patient-column, all notes count as one patient's and share one date shift.")
-    done = failed = 0
     with ExitStack() as stack:
-        stream = stack.enter_context(open_output(job.output)) if job.output else _standard_output()
-        details = stack.enter_context(open_output(job.details, private=True)) if job.details else None
-        records = read_inputs(sources, job.columns)
-        ahead = list(islice(records, 2))
-        is_single = len(ahead) < 2
-        write = _writer(job, stream, is_single=is_single)
-        show_bar = sys.stderr.isatty() and not is_single
-        total = count_records(sources) if show_bar else None
-        for outcome in tqdm(_process(job, chain(ahead, records)), total=total, unit=" notes", disable=not show_bar):
-            if isinstance(outcome, Failure):
-                message = f"{outcome.where}: {outcome.cause}."
-                if is_single:
-                    raise RunError(message)
-                report(f"Error: {message}")
-                failed += 1
-            else:
-                write(outcome.result)
-                if details:
-                    details.write(as_json_line(outcome.details))
-                done += 1
-        if not done:
-            raise RunError("No note could be done, so nothing was written.")
-        stream.flush()
-    if job.output or not is_single:
-        report(f"{done:,} done, {failed:,} failed." + (f" Wrote {job.output}." if job.output else ""))
-    return failed
+        journal = None if job.is_stream else stack.enter_context(open_journal(job.files["output"]))
+        run = _Run(job)
+        if not journal:
+            run.to_stream()
+        elif not _to_files(run, journal, job):
+            return run.summary.failed
+    run.close()
+    return run.summary.failed
+
+
+def _to_files(run: _Run, journal: Journal, job: Job) -> bool:
+    try:
+        return run.to_files(journal)
+    except (KeyboardInterrupt, OSError) as error:
+        if journal.has_entries and job.inputs.can_be_read_again:
+            report(f"Stopped after {run.summary.read:,} records. The same command with --resume will finish the run.")
+        if isinstance(error, OSError):
+            raise RunError(f"{job.output}: it cannot be written: {error.strerror or type(error).__name__}.") from None
+        raise
+    except RunError:
+        if run.summary.read and not run.summary.done:
+            journal.discard()
+        raise

@@ -6,11 +6,14 @@ from typing import Annotated, Any
 import typer
 
 from .. import __version__
-from ..batch.columns import Columns
+from ..batch.columns import Columns, Join
+from ..batch.entries import report
 from ..batch.errors import RunError
-from ..batch.formats import Format
+from ..batch.job import Ids, Job
 from ..batch.results import DEFAULT_MODEL, Options, Task
-from ..batch.run import Job, report, run_job
+from ..batch.run import run_job
+from ..batch.sources import Inputs
+from ..batch.writing.formats import Format
 
 # Typer's own tracebacks can show local variables, and so notes.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -38,6 +41,14 @@ def main(
     """De-identify and code clinical notes, offline. No tool guarantees HIPAA compliance, and codes are suggestions."""
 
 
+def _reading(text: str, *names: str) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel="Reading")
+
+
+def _writing(text: str) -> Any:
+    return typer.Option(help=text, rich_help_panel="Writing")
+
+
 def _finding(text: str) -> Any:
     return typer.Option(help=text, rich_help_panel="Finding identifiers")
 
@@ -54,16 +65,46 @@ def _command(
     context: typer.Context,
     inputs: Annotated[
         list[Path],
-        typer.Argument(metavar="INPUT...", help="Text files, JSONL files, folders, or - for standard input."),
+        typer.Argument(
+            metavar="INPUT...",
+            help="Text, CSV, TSV, XLSX, JSON, JSONL, Parquet, FHIR, DOCX, PDF or RTF files, folders, or - for "
+            "standard input.",
+        ),
     ],
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="A .jsonl or .txt file. Default: standard output.")
+        str | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="PATH",
+            help="A .jsonl, .csv, .parquet or .txt file, or a new folder. Default: standard output.",
+        ),
     ] = None,
     format: Annotated[
         Format | None, typer.Option(help="Default: by the output's extension; text for one note at a terminal.")
     ] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Finish a run that was interrupted.")] = False,
+    keep_going: Annotated[bool, typer.Option("--keep-going", help="Go on even if nearly all records fail.")] = False,
+    text_column: Annotated[str | None, _reading("The column of the notes. Default: the obvious one.")] = None,
+    id_column: Annotated[
+        str | None, _reading("The column of their ids. Default: one named like id or note_id.")
+    ] = None,
+    line_column: Annotated[str | None, _reading("The column that numbers the rows of a note that is split.")] = None,
+    line_join: Annotated[
+        Join | None, _reading("What goes between those rows. Default: a line end, unless they were cut at a width.")
+    ] = None,
+    any_language: Annotated[
+        bool, _reading("Take notes in other languages too. More of their identifiers are missed.", "--any-language")
+    ] = False,
+    keep_column: Annotated[
+        list[str] | None, _writing("A column to copy to the results, unredacted. It can be repeated.")
+    ] = None,
+    ids: Annotated[
+        Ids | None, _writing("Of notes and patients. Default: random under safe-harbor and surrogate, or else keep.")
+    ] = None,
+    crosswalk: Annotated[Path | None, _writing("Where the replaced ids go. Default: beside the output.")] = None,
     details: Annotated[
-        Path | None, typer.Option(help="Also write each replacement's label, score and offsets to this JSONL file.")
+        Path | None, _writing("Also write each replacement's label, score and offsets to this JSONL file.")
     ] = None,
     model: Annotated[str, typer.Option(help="The name or folder of a spaCy pipeline.")] = DEFAULT_MODEL,
     profile: Annotated[str | None, _finding("accurate (the default), or fast, which misses more.")] = None,
@@ -74,7 +115,7 @@ def _command(
         Path | None, _finding("A TOML file of known identifiers, allowed words, patterns and labels to replace.")
     ] = None,
     known_column: Annotated[
-        list[str] | None, _finding("A JSONL field whose value must go, such as a name. It can be repeated.")
+        list[str] | None, _finding("A column whose value must go, such as a name. It can be repeated.")
     ] = None,
     policy: Annotated[
         str | None,
@@ -90,12 +131,12 @@ def _command(
         str | None, _replacing("The day, as 2024-03-31, on which no date may reveal an age over 89. Default: today.")
     ] = None,
     patient_column: Annotated[
-        str | None, _replacing("The JSONL field of the patient's id. Each patient has surrogates of their own.")
+        str | None, _replacing("The column of the patient's id. Each patient has surrogates of their own.")
     ] = None,
     date_column: Annotated[
-        str | None, _replacing("The JSONL field of the note's date. It also chooses the edition of ICD-10-CM.")
+        str | None, _replacing("The column of the note's date. It also chooses the edition of ICD-10-CM.")
     ] = None,
-    birth_date_column: Annotated[str | None, _replacing("The JSONL field of the patient's birth date.")] = None,
+    birth_date_column: Annotated[str | None, _replacing("The column of the patient's birth date.")] = None,
     mode: Annotated[
         str | None, _coding("billing (the default): what a US coder would report. mentions: every condition named.")
     ] = None,
@@ -103,19 +144,41 @@ def _command(
     top_k: Annotated[int | None, _coding("The most codes for a note.")] = None,
     setting_column: Annotated[
         str | None,
-        _coding("The JSONL field that says outpatient, emergency or inpatient. Default: judged by the note."),
+        _coding("The column that says outpatient, emergency or inpatient. Default: judged by the note."),
     ] = None,
-    sex_column: Annotated[
-        str | None, _coding("The JSONL field of the patient's sex, to flag codes that conflict.")
-    ] = None,
+    sex_column: Annotated[str | None, _coding("The column of the patient's sex, to flag codes that conflict.")] = None,
 ) -> None:
-    output = None if output == Path("-") else output
     options = Options(profile, sensitivity, settings, policy, key_file, as_of, mode, threshold, top_k)
-    columns = Columns(patient_column, date_column, birth_date_column, known_column or (), sex_column, setting_column)
+    columns = Columns(
+        patient=patient_column,
+        date=date_column,
+        birth_date=birth_date_column,
+        known=known_column or (),
+        sex=sex_column,
+        setting=setting_column,
+        text=text_column,
+        id=id_column,
+        line=line_column,
+        keep=keep_column or (),
+        join=line_join,
+    )
     try:
-        failed = run_job(
-            Job(Task(context.command.name or ""), inputs, output, format, details, model, options, columns)
+        job = Job(
+            Task(context.command.name or ""),
+            Inputs(inputs),
+            model,
+            options,
+            columns,
+            out=output,
+            format=format,
+            details=details,
+            crosswalk=crosswalk,
+            ids=ids,
+            resume=resume,
+            keep_going=keep_going,
+            any_language=any_language,
         )
+        failed = run_job(job)
     except BrokenPipeError:
         # Typer ends quietly when a reader such as `head` has had enough.
         raise

@@ -39,7 +39,7 @@ class Redactor(ReadsNotes):
         if key_file and policy in _KEYLESS:
             # A key that was given in place of its file's name would be saved with the config.
             Key(key_file)
-        self._as_of = read_day(as_of, "as_of")
+        self.as_of = read_day(as_of, "as_of")
 
     def refuse_exemptions(self) -> None:
         if self._policy is safe_harbor:
@@ -56,7 +56,7 @@ class Redactor(ReadsNotes):
             self.refuse_exemptions()
         text = doc.text
         mentions = [mention_of(each, text) for each in get_identifiers(doc) if each[:2] not in (exempt or ())]
-        note = Note(text, mentions, read_context(context_of(doc)), self._as_of or date.today())
+        note = Note(text, mentions, read_context(context_of(doc)), self.as_of or date.today())
         replacements = self._replace(note)
         mixed = _mixed_starts(doc)
         # A span that is also part of something else is never let through on the strength of one label.

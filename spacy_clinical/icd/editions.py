@@ -1,5 +1,6 @@
 """ICD-10-CM's editions: the one that we depend on, and those that the user has added."""
 
+import hashlib
 import json
 import re
 from collections.abc import Iterator, Sequence
@@ -46,6 +47,9 @@ class Edition:
         # Importing the package would parse the list, which takes seconds.
         package = find_spec("simple_icd_10_cm")
         return (Path(package.origin if package and package.origin else "").parent / _BUILT_IN_FILE).read_bytes()
+
+    def digest(self) -> str:
+        return hashlib.sha256(self.read_source()).hexdigest()
 
     @cached_property
     def tables(self) -> dict[str, Any]:

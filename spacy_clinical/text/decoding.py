@@ -40,12 +40,13 @@ def wide_encoding(head: bytes) -> str | None:
     return None
 
 
-def refuse_binary(head: bytes) -> None:
+def refuse_binary(head: bytes, *, allow_rtf: bool = False) -> None:
     """Raise if the start of a file shows that it is not plain text."""
     for signature, kind in _SIGNATURES.items():
-        if head.startswith(signature):
+        if head.startswith(signature) and not (allow_rtf and kind == "RTF"):
             raise DecodingError(f"it is {kind}, not plain text. Save it as text first")
-    sample = head.decode(wide_encoding(head) or "latin-1", errors="replace").rstrip("\0") or "\0" * len(head)
+    # Exports pad their cells with NULs, so only a file of nothing else is binary for them.
+    sample = head.decode(wide_encoding(head) or "latin-1", errors="replace").replace("\0", "") or "\0" * len(head)
     if len(_CONTROL.findall(sample)) > len(sample) / 50:
         raise DecodingError("it is binary, not text")
 
@@ -59,10 +60,10 @@ _FALLBACK = "spacy_clinical.cp1252"
 codecs.register_error(_FALLBACK, _windows_1252)
 
 
-def open_text(stream: io.BufferedReader) -> io.TextIOWrapper:
+def open_text(stream: io.BufferedReader, *, allow_rtf: bool = False) -> io.TextIOWrapper:
     """Decode UTF-8, UTF-16 or UTF-32, with every line end as "\\n". Bytes that are not UTF-8 are Windows-1252."""
     head = stream.peek(SNIFFED_BYTES)[:SNIFFED_BYTES]
-    refuse_binary(head)
+    refuse_binary(head, allow_rtf=allow_rtf)
     if encoding := wide_encoding(head):
         return io.TextIOWrapper(stream, encoding, errors="replace")
     return io.TextIOWrapper(stream, "utf-8-sig", errors=_FALLBACK)

@@ -1,0 +1,105 @@
+"""What the user asked for, and the files that it gives."""
+
+import os
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+
+from .columns import Columns, plain_name
+from .errors import RunError
+from .results import Options, Task
+from .sources import Inputs, Source, is_among
+from .writing.formats import Format, format_of
+
+_OWN_FIELDS = ("id", "text", "codes", "codedetails")
+
+
+class Ids(StrEnum):
+    KEEP = "keep"
+    RANDOM = "random"
+
+
+@dataclass(frozen=True)
+class Job:
+    task: Task
+    inputs: Inputs
+    model: str
+    options: Options
+    columns: Columns
+    # As typed, since a closing slash means a folder.
+    out: str | None = None
+    format: Format | None = None
+    details: Path | None = None
+    crosswalk: Path | None = None
+    ids: Ids | None = None
+    resume: bool = False
+    keep_going: bool = False
+    any_language: bool = False
+
+    @cached_property
+    def output(self) -> Path | None:
+        return None if self.out in (None, "-") else Path(self.out or "")
+
+    @cached_property
+    def is_stream(self) -> bool:
+        """Whether results go out as they come: to standard output, a device or a pipe."""
+        return not self.output or (self.output.exists() and not self.output.is_file() and not self.output.is_dir())
+
+    @cached_property
+    def is_folder(self) -> bool:
+        if not self.output or self.is_stream:
+            return False
+        return self.output.is_dir() or str(self.out).endswith(("/", os.sep)) or not (self.output.suffix or self.format)
+
+    @cached_property
+    def chosen_format(self) -> Format | None:
+        """None leaves it to what standard output is."""
+        if self.format or not self.output:
+            return self.format
+        return Format.TEXT if self.is_folder else format_of(self.output)
+
+    @cached_property
+    def files(self) -> dict[str, Path]:
+        """Where each file goes, if there is anything to put in it."""
+        files = {}
+        if self.output and not self.is_stream:
+            beside = Path(os.path.abspath(self.output))
+            names = {"errors": "errors.jsonl", "crosswalk": "crosswalk.jsonl", "manifest": "manifest.json"}
+            files = {kind: beside.with_name(f"{beside.name}.{name}") for kind, name in names.items()}
+            files["output"] = self.output
+        return files | {kind: path for kind, path in (("details", self.details), ("crosswalk", self.crosswalk)) if path}
+
+    def check(self) -> None:
+        self._check_flags()
+        # The key and the known identifiers must neither be lost nor come out as a note.
+        private = [Source(path, "") for path in (self.options.key_file, self.options.settings) if path]
+        for file in private:
+            if is_among(self.inputs, file.path):
+                raise RunError(f"{file} is among the notes. Keep keys and settings out of the input.")
+        for path in (self.output, *self.files.values()):
+            if is_among(chain(self.inputs, private), path):
+                raise RunError(f"{path or 'Standard output'} is also an input, and an input is never overwritten.")
+        places = [path.resolve() for path in self.files.values()]
+        for kind, path in self.files.items():
+            is_inside = self.is_folder and self.files["output"].resolve() in path.resolve().parents
+            if kind != "output" and (places.count(path.resolve()) > 1 or is_inside or path.is_dir()):
+                raise RunError(f"{path}: the {kind} must have a file of its own, outside the output.")
+
+    def _check_flags(self) -> None:
+        chosen = self.chosen_format
+        if self.is_folder and chosen != Format.TEXT:
+            raise RunError(f"{self.output}: it is a folder, which takes only text. Name a file.")
+        if self.is_folder and self.files["output"].is_file():
+            raise RunError(f"{self.output}: it is a file. Name a folder, or choose a --format.")
+        if chosen == Format.FHIR and self.task == Task.REDACT:
+            raise RunError("FHIR output is Conditions, so it needs 'run' or 'code'.")
+        if self.columns.keep and chosen in (Format.TEXT, Format.FHIR):
+            raise RunError("--keep-column needs JSONL, CSV or Parquet output.")
+        if taken := [name for name in self.columns.keep if plain_name(name) in _OWN_FIELDS]:
+            raise RunError(f'The column "{taken[0]}" cannot be kept, since the results have one of that name.')
+        if self.resume and (self.is_stream or not self.inputs.can_be_read_again):
+            raise RunError("--resume needs files: name the input, and the output with -o.")
+        if self.columns.join and not self.columns.line:
+            raise RunError("--line-join needs --line-column.")

@@ -1,0 +1,20 @@
+"""A note on its way to the pipeline."""
+
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+
+class Note(NamedTuple):
+    id: str | int
+    text: str
+    where: str
+    context: Mapping[str, Any] = MappingProxyType({})
+    # The columns that pass to the output.
+    kept: Mapping[str, Any] = MappingProxyType({})
+    # Of those, the ones that repeat the note's id.
+    id_columns: tuple[str, ...] = ()
+    # Whether the id is a file's path.
+    is_file: bool = False
+    # For part of a note, its place among the parts.
+    line: int | None = None

@@ -1,0 +1,60 @@
+"""All that decides a run's results: for its manifest, and to refuse a resumption that would mix two runs."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+from .. import __version__
+from .errors import RunError
+from .job import Ids, Job
+from .results import Processor
+from .sources import hash_files
+
+MANIFEST_VERSION = 1
+
+
+def _hash(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def describe(job: Job, processor: Processor, ids: Ids) -> dict[str, Any]:
+    """A settings file goes by its hash, since it lists identifiers."""
+    components = processor.settings()
+    for settings in components.values():
+        settings.pop("key_file", None)
+        if settings.get("settings"):
+            settings["settings"] = {"sha256": hash_files(Path(settings["settings"]))[0]}
+    return {
+        "release": __version__,
+        "model": processor.identity(),
+        "editions": processor.editions(),
+        "settings": {
+            "command": job.task,
+            "format": "folder" if job.is_folder else job.chosen_format,
+            "ids": ids,
+            "details": bool(job.details),
+            "any_language": job.any_language,
+            "columns": {name: value for name, value in job.columns._asdict().items() if value},
+            **components,
+        },
+    }
+
+
+def fingerprints(job: Job, processor: Processor, description: dict[str, Any]) -> dict[str, str]:
+    """By the words that name each in a message."""
+    # The paths are part of ids and of the error list.
+    return {
+        "input": _hash(job.inputs.hashes()),
+        "settings": _hash(description["settings"]),
+        "key": _hash(processor.secret("fingerprint")),
+        "model": _hash([description[name] for name in ("release", "model", "editions")]),
+    }
+
+
+def refuse_changes(before: dict[str, str], now: dict[str, str]) -> None:
+    if changed := [name for name in now if before.get(name) != now[name]]:
+        raise RunError(
+            f"The {' and the '.join(changed)} changed since this run began, so it cannot be resumed. "
+            "Put that back, or run without --resume to start again."
+        )

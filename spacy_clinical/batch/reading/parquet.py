@@ -1,0 +1,29 @@
+"""The rows of a Parquet file, a few at a time."""
+
+from collections.abc import Iterator
+from typing import IO
+
+from ..errors import import_extra, reading_as
+from ..sources import Source
+from . import limits
+from .header import Header
+from .rows import Row
+
+_ROWS_AT_ONCE = 64
+
+
+def read_parquet(stream: IO[bytes], source: Source) -> Iterator[Row]:
+    parquet = import_extra("pyarrow.parquet", "parquet")
+    number = 0
+    with reading_as("Parquet"):
+        # Without a buffer, a row group is read whole, and one may hold a million notes.
+        file = parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
+        header = Header(file.schema_arrow.names)
+        for group in range(file.num_row_groups):
+            layout = file.metadata.row_group(group)
+            packed = sum(layout.column(each).total_compressed_size for each in range(layout.num_columns))
+            limits.check_expansion(packed, layout.total_byte_size)
+            for batch in file.iter_batches(_ROWS_AT_ONCE, row_groups=[group], use_threads=False):
+                for cells in zip(*(column.to_pylist() for column in batch.columns), strict=True):
+                    number += 1
+                    yield Row(f"{source}, row {number}", f"{source.id}:{number}", header.fields(cells))

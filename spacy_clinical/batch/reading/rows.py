@@ -1,0 +1,145 @@
+"""From the rows of any table to notes."""
+
+import datetime
+import math
+import re
+from collections.abc import Iterator, Mapping
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+from ..columns import Columns, find_field, plain_name, read_field
+from ..errors import Failure, Unreadable
+from ..note import Note
+from .documents import read_document
+from .header import ID_NAMES, SAMPLED_ROWS, choose_text, listing
+
+# How exports keep a spreadsheet from dropping leading zeros.
+_GUARDED = re.compile(r'="([^"]*)"')
+
+
+class Row(NamedTuple):
+    where: str
+    default_id: str
+    fields: Mapping[str, Any]
+    # From a format that has a meaning of its own, as FHIR does: its text is plain, and this is its context.
+    context: Mapping[str, Any] | None = None
+
+
+def until_unreadable(rows: Iterator[Row | Failure], where: str) -> Iterator[Row | Failure]:
+    """The rows before a fault still count."""
+    try:
+        yield from rows
+    except Unreadable as error:
+        yield Failure(where, str(error))
+
+
+def _as_data(value: Any) -> Any:
+    """As JSON can hold it."""
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    if isinstance(value, datetime.date | datetime.time):
+        return value.isoformat()
+    if isinstance(value, Mapping):
+        return {str(name): _as_data(each) for name, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_data(each) for each in value]
+    if isinstance(value, str):
+        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return value if isinstance(value, int | float | None) else str(value)
+
+
+def _read_id(value: Any, name: str, *, is_table: bool) -> str | int | None:
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        # A column of numbers with a gap in it is saved as floats.
+        value = int(value)
+    if is_table and not isinstance(value, int | float | None):
+        value = str(value).strip()
+        return (guarded[1] if (guarded := _GUARDED.fullmatch(value)) else value) or None
+    if not isinstance(value, str | int | None):
+        raise Unreadable(f'its "{name}" is neither a string nor a whole number')
+    return _as_data(value)
+
+
+def _read_text(value: Any, name: str, *, is_table: bool) -> str:
+    if isinstance(value, bytes):
+        return read_document(value, may_be_html=True)
+    if is_table and isinstance(value, str | None):
+        return (value or "").replace("\r\n", "\n").replace("\r", "\n")
+    if not isinstance(value, str):
+        raise Unreadable(f'its "{name}" is not a string')
+    return value
+
+
+def _read_line(value: Any, name: str) -> int:
+    if not (match := re.fullmatch(r"(\d{1,9})(?:\.0+)?", str(value).strip())):
+        raise Unreadable(f'its "{name}" is not a whole number')
+    return int(match[1])
+
+
+class _Layout:
+    def __init__(self, sample: list[Mapping[str, Any]], columns: Columns, *, is_table: bool) -> None:
+        self._columns, self._is_table = columns, is_table
+        names = dict.fromkeys(name for fields in sample for name in fields)
+        if is_table and (absent := [name for name in columns.named if find_field(names, name) is None]):
+            raise Unreadable(f'it has no column "{absent[0]}". {listing(names)}')
+        self._text = columns.text or choose_text(sample)
+        is_ours = not is_table and plain_name(self._text) == "text"
+        self._id = columns.id or next((name for name in ID_NAMES if is_ours or find_field(names, name)), None)
+        if any(plain_name(name) == plain_name(self._text) for name in (*columns.keep, self._id or "")):
+            raise Unreadable(f'its "{self._text}" holds the notes, so it can neither be kept nor be the id')
+        self._id_columns = tuple(name for name in columns.keep if plain_name(name) == plain_name(self._id or ""))
+
+    def _id_of(self, row: Row) -> str | int | None:
+        if not self._id or not (self._columns.id or find_field(row.fields, self._id)):
+            return None
+        return _read_id(read_field(row.fields, self._id), self._id, is_table=self._is_table)
+
+    def note(self, row: Row) -> Note:
+        """Its text still has any markup, since it may be only a part."""
+        columns, fields = self._columns, row.fields
+        text = _read_text(read_field(fields, self._text), self._text, is_table=self._is_table)
+        if (note_id := self._id_of(row)) is None and columns.line:
+            raise Unreadable("it has no id, by which to join it to the rest of its note. Name one with --id-column")
+        context, own = columns.context_of(fields), row.context or {}
+        if "known" in own:
+            context["known"] = [*context.get("known", ()), own["known"]]
+        return Note(
+            row.default_id if note_id is None else note_id,
+            text,
+            row.where,
+            {**own, **context},
+            {name: _as_data(read_field(fields, name)) for name in columns.keep},
+            self._id_columns,
+            line=_read_line(read_field(fields, columns.line), columns.line) if columns.line else None,
+        )
+
+    def broken_part(self, row: Row) -> Note | None:
+        """For a row that failed, a mark that its note must not go on without it."""
+        try:
+            note_id = self._id_of(row) if self._columns.line else None
+        except Unreadable:
+            return None
+        return None if note_id is None else Note(note_id, "", row.where, line=-1)
+
+
+def read_rows(
+    rows: Iterator[Row | Failure], columns: Columns, where: str, *, is_table: bool
+) -> Iterator[Note | Failure]:
+    """is_table: whether every row has the same columns."""
+    rows = until_unreadable(rows, where)
+    layout = None
+    while not layout and (first := list(islice(rows, SAMPLED_ROWS))):
+        if sample := [row.fields for row in first if isinstance(row, Row)]:
+            try:
+                layout = _Layout(sample, columns, is_table=is_table)
+            except Unreadable as error:
+                yield Failure(where, str(error))
+                return
+        for row in chain(first, rows if layout else ()):
+            if isinstance(row, Failure):
+                yield row
+            elif layout:
+                try:
+                    yield layout.note(row)
+                except Unreadable as error:
+                    yield from filter(None, (Failure(row.where, str(error)), layout.broken_part(row)))
