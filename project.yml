@@ -232,6 +232,12 @@ commands:
       - "python -m spacy_clinical.cli.experiments export '${vars.deid_corpus}' '${vars.export_folder}' --split '${vars.deid_test_split}' --format '${vars.export_format}' --pipeline '${vars.export_pipeline}' --gpu-id ${vars.gpu_id}"
     no_skip: true
 
+  - name: "benchmark-scaling"
+    help: "Measure a run's memory against its number of notes, and its time against a note's length"
+    script:
+      - "python benchmarks/scaling.py"
+    no_skip: true
+
   - name: "benchmark-training"
     help: "Time training steps at MIMIC-III's shape"
     script:

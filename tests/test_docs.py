@@ -12,7 +12,9 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/policies.md", "docs/settings.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/python.md", "docs/coding.md", "docs/policies.md", "docs/settings.md"]
+)
 def test_examples_run(page):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
     assert "assert " in blocks[0]

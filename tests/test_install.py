@@ -2,13 +2,16 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import sysconfig
 import venv
+from importlib.metadata import distribution
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 NO_NETWORK = """
 import os, sys
@@ -55,3 +58,18 @@ def test_loads_and_runs(package, checkout, tmp_path):
     assert subprocess.check_output([prefix / "bin/python", "-c", LOAD], **options) == "Mr. [PATIENT] has gout. M10.9\n"
     output = subprocess.check_output([prefix / "bin/spacy-clinical", "run", "-"], input="Mr. Ito has gout.", **options)
     assert json.loads(output)["text"] == "Mr. [PATIENT] has gout."
+
+
+def test_no_dependency_needed_a_compiler():
+    """What pip compiles here is tagged linux_x86_64 or the like, and a published wheel never is."""
+    seen, waiting, compiled = set(), ["en_clinical_icd_deid"], []
+    while waiting:
+        if (name := waiting.pop()) not in seen:
+            seen.add(name)
+            installed = distribution(name)
+            needs = map(Requirement, installed.requires or ())
+            waiting += [each.name for each in needs if not each.marker or each.marker.evaluate({"extra": ""})]
+            compiled += [name] * bool(re.search(r"^Tag: .*-linux_", installed.read_text("WHEEL") or "", re.MULTILINE))
+    assert {"spacy", "ijson"} <= seen
+    # PyTorch publishes on its own index, which allows that tag.
+    assert set(compiled) <= {"torch"}

@@ -76,6 +76,12 @@ def test_the_last_line_of_a_long_note_counts(nlp):
     assert "E03.9" in codes(doc)
 
 
+def test_a_note_past_the_limit_is_an_error_and_is_not_cut(nlp):
+    with pytest.raises(ValueError, match="exceeds maximum") as error:
+        nlp("Zelda " * 200_000)
+    assert "Zelda" not in str(error.value)
+
+
 def test_a_result_does_not_depend_on_its_batch(nlp, note):
     texts = [note, "", "Ms. Ito has gout.", note * 3]
     assert [results(doc) for doc in nlp.pipe(texts)] == [results(nlp(text)) for text in texts]

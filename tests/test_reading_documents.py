@@ -8,6 +8,7 @@ from random import Random
 
 import pytest
 from docx.oxml import parse_xml
+from reportlab.lib.utils import ImageReader
 from sample_files import (
     DOCUMENTS,
     TABLES,
@@ -50,12 +51,12 @@ def test_every_part_of_a_word_document_is_read(tmp_path):
         for cell, text in zip(document.add_table(1, 2).rows[0].cells, ("Name", "Zelda"), strict=True):
             cell.text = text
         runs = "<w:r><w:t>Zel</w:t></w:r><w:del><w:r><w:delText>gone</w:delText></w:r></w:del>"
-        runs += "<w:ins><w:r><w:t>da</w:t></w:r></w:ins>"
+        runs += "<w:ins><w:r><w:t>da</w:t><w:sym w:char='F0B3'/></w:r></w:ins>"
         box = "<w:r><w:pict><w:txbxContent><w:p><w:r><w:t>In a box</w:t></w:r></w:p></w:txbxContent></w:pict></w:r>"
         document.element.body.insert(2, parse_xml(f"<w:p {WORD}>{runs}{box}</w:p>"))
 
     ((_, text),) = read(tmp_path / "a.docx", as_docx("The body", fill))
-    assert text == "In the header\n\nThe body\nName\tZelda\nZelda\nIn a box\n\nIn the footer\n\nIn a comment"
+    assert text == "In the header\n\nThe body\nName\tZelda\nZelda≥\nIn a box\n\nIn the footer\n\nIn a comment"
 
 
 @pytest.mark.parametrize(
@@ -63,6 +64,8 @@ def test_every_part_of_a_word_document_is_read(tmp_path):
     [
         (r"{\rtf1{\header Zelda\par}Gout.{\footnote Since May.}}", "Zelda\nGout.\nSince May."),
         (r"{\rtf1 Gout \{left\}.}{\rtf1 Addendum.} Signed.", "Gout {left}.\nAddendum.\nSigned."),
+        (r"Re: {\rtf1 {\b\deleted no }pain}", "Re:\npain"),
+        ("<table border><!-- <p>old</p> --><td>Zelda<td>Strand<xml><o:Author>Yun</o:Author></xml>", "Zelda\tStrand"),
         (r"{\rtf1 \u-10179?\u-8704?}", "😀"),
         ("<table><tr><td>Name</td><td>Zel<b>da</b></td></tr></table>\n<p>A&amp;B<br>C</p>", "Name\tZelda\nA&B\nC"),
         ("<b>Plan</b>\nK <3.5 and Na >130, <zelda@example.org>", "Plan\nK <3.5 and Na >130, <zelda@example.org>"),
@@ -75,7 +78,19 @@ def test_markup_goes_and_all_the_text_stays(marked, plain):
 
 def stamped_scan(canvas):
     scan(canvas)
-    canvas.drawString(20, 820, "FAX 05/06 10:15 page 2 of 3")
+    for line in range(4):
+        canvas.drawString(
+            20, 820 - 12 * line, "FAX 05/06 10:15 page 2 of 3. This page is confidential, and for you alone."
+        )
+
+
+def scaled_scan(canvas):
+    canvas.beginForm("small")
+    canvas.drawImage(ImageReader(picture()), 0, 0, 59, 84)
+    canvas.endForm()
+    canvas.drawString(300, 400, "COPY")
+    canvas.scale(10, 10)
+    canvas.doForm("small")
 
 
 def recognised_scan(canvas):
@@ -103,12 +118,13 @@ def declare_entity(xml):
 BODY = "word/document.xml"
 REFUSED = {
     "scan.pdf": (lambda: as_pdf(scan), "page 1 is scanned"),
-    "mixed.pdf": (lambda: as_pdf(TEXT, scan, stamped_scan), "pages 2, 3 are scanned"),
+    "mixed.pdf": (lambda: as_pdf(TEXT, scan, stamped_scan, scaled_scan), "pages 2, 3, 4 are scanned"),
     "blank.pdf": (lambda: as_pdf(""), "it is empty"),
     "locked.pdf": (lambda: as_pdf(TEXT, encrypt="word"), "needs a password"),
     "cut.pdf": (lambda: as_pdf(TEXT)[:300], "damaged"),
     "renamed.pdf": (lambda: TEXT, "not a PDF"),
     "scan.docx": (lambda: as_docx("", lambda document: document.add_picture(picture())), "only a picture"),
+    "titled.docx": (lambda: as_docx("Letter", lambda each: each.add_picture(picture(), 6_000_000)), "only a picture"),
     "cut.docx": (lambda: as_docx(TEXT)[:9000], "damaged"),
     "entity.docx": (lambda: with_part(as_docx(TEXT), BODY, declare_entity), "DOCTYPE"),
     "entity.xlsx": (

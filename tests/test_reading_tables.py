@@ -89,13 +89,63 @@ def test_a_stray_quote_that_closes_an_open_one_merges_no_patients(tmp_path, cont
     assert notes == [("A2", "Ito is well"), ("A3", "Yun is 5'10\"")]
 
 
-def test_lines_of_a_note_that_only_resemble_rows_stay_in_it(tmp_path):
-    rows = [ROWS[0], ("12", "Counts:\n120,000 platelets\n10, then 12\npain,fever")]
-    assert read(tmp_path / "a.csv", as_csv(rows)) == rows[1:]
+@pytest.mark.parametrize(
+    "rows",
+    [
+        '17,"Gout\n48213,Yun is 5"',
+        '17,"Gout\n18, Yun is 5\'10"',
+        '17,"Gout\n,Yun is 5\'10"',
+        'Zelda Strand,"Gout\nYun,Is 5\'10"',
+        '1000001,"Gout\n7734120,Zelda\nYun,MD"',
+    ],
+)
+def test_a_cell_that_may_hold_a_row_fails_whole(tmp_path, rows):
+    (failure,) = read(tmp_path / "a.csv", f"id,text\n{rows}\n")
+    assert "a quote may not be closed" in failure
+
+
+@pytest.mark.parametrize("delimiter", ",\t")
+@pytest.mark.parametrize("name", ["12", "N0001"])
+@pytest.mark.parametrize("last", ["120,000 platelets", "10, then 12", "pain,fever", "HbA1c,7.2", "1.\tAspirin"])
+def test_lines_of_a_note_that_only_resemble_rows_stay_in_it(tmp_path, delimiter, name, last):
+    rows = [ROWS[0], (name, f"Platelets 120,000\nStrand,Zelda MD\n{last}")]
+    for layout in (rows, [row[::-1] for row in rows]):
+        assert read(tmp_path / "a.csv", as_csv(layout, delimiter=delimiter)) == rows[1:]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.txt"])
+@pytest.mark.parametrize("title", ["", "Cardiology notes|March\n", "Report|Cardiology\nRun by|Night desk\n"])
+def test_an_export_with_no_id_is_still_a_table_under_any_title(tmp_path, name, title):
+    found = read(tmp_path / name, f"{title}PAT_MRN|NOTE_TEXT\n1|Gout.\n2|Well.\n")
+    assert found == [(f"{name}:1", "Gout."), (f"{name}:2", "Well.")]
+
+
+def test_what_databases_and_spreadsheets_do_to_cells(tmp_path):
+    content = f"id,text\n1,0x{b'Gout.'.hex()}\n2,NULL\nNULL,Well.\n1.23457E+11,Well.\n"
+    *notes, rounded = read(tmp_path / "a.csv", content)
+    assert notes == [("1", "Gout."), ("2", ""), ("a.csv:3", "Well.")]
+    assert "has rounded" in rounded
+    assert "fixed-width" in read(tmp_path / "a.rpt", "id   note_text\n---- -----\n1    Gout.\n")[0]
+    rows = [["id", "text"], [1, "=== Note ==="], [2, "#NAME?"], ["Printed for Zelda Strand"]]
+    for failure, cause in zip(read(tmp_path / "a.xlsx", as_xlsx(rows)), ("formula", "error", "footer"), strict=True):
+        assert cause in failure
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"results": [{"comment": "A sample that was drawn and then lost."}], "id": 7.0, "note_text": "Gout."},
+        {"id": 7, "note": "Gout.", "addenda": [{"note": "Signed."}], "weight": float("nan")},
+        {"about": "an export of all the notes of one study", "letters": [{"id": 7, "text": "Gout."}]},
+    ],
+)
+def test_a_record_is_told_from_a_wrapper(tmp_path, record, indent):
+    assert read(tmp_path / "a.json", json.dumps(record, indent=indent)) == [(7, "Gout.")]
 
 
 def test_the_lines_of_an_unquoted_note_never_become_ids(tmp_path):
-    found = read(tmp_path / "a.csv", "id,text\n1,Seen with\nZelda, her aunt\nand Ito\n2,Well, thanks\n3,Well\n")
+    found = read(tmp_path / "a.csv", "id,text\n1,Seen with\nZelda,her aunt\nand Ito\n2,Well, thanks\n3,Well\n")
     assert [each for each in found if isinstance(each, tuple)] == [("1", "Seen with"), ("3", "Well")]
     assert [each[:13] for each in found[1:4]] == [f"a.csv, line {number}" for number in (3, 4, 5)]
 
@@ -122,7 +172,7 @@ def test_no_damage_to_quotes_puts_two_patients_in_one_note(tmp_path_factory, mar
     rows = "".join(f"n{n}0,{marks[2 * n]}patient{n} is well{marks[2 * n + 1]}\n" for n in range(4))
     found = read(tmp_path_factory.getbasetemp() / "broken.csv", f"id,text\n{rows}")
     assert all(each[1].count("patient") <= 1 and "patient" not in each[0] for each in found if isinstance(each, tuple))
-    assert len(found) >= 4
+    assert len(found) >= 4 or any("were left out" in each for each in found)
 
 
 PROSE = "Zelda was seen today for her gout."
@@ -150,7 +200,8 @@ def test_the_columns_are_found_or_chosen(tmp_path, rows, columns, expected):
         ([("id", "text"), ("1", PROSE)], {"known": ["name"]}, 'no column "name"'),
         ([("1", PROSE), ("2", PROSE)], {}, "no header row"),
         ([("p1", "Zelda has gout"), ("p2", "Zelda is well")], {}, "no header row"),
-        ([("id", "text", "Text"), ("1", PROSE, PROSE)], {}, 'several columns are named "text"'),
+        ([("Zelda Strand", "Visit", "Stable"), ("Yun Ito", "Visit", "Stable")], {}, "no header row"),
+        ([("id", "text", "Text"), ("1", PROSE, PROSE)], {}, '"text" is the name of several columns'),
         ([("id", "note"), ("1", PROSE)], {"keep": ["NOTE"]}, "can neither be kept nor be the id"),
     ],
 )
@@ -169,7 +220,7 @@ def test_a_workbook_is_read_as_it_is_shown(tmp_path):
     content = as_xlsx(first, [], [["Text", "Seen"], ["Asthma.", "2026-01-02"]], change=pad)
     *found, cut, last = read(tmp_path / "a.xlsx", content)
     assert [*found, last] == [("007", "Gout.\nWell."), ("8", "Well."), ("a.xlsx:3:1", "Asthma.")]
-    assert cut.startswith("a.xlsx, sheet 1, row 7: a cell is cut off")
+    assert cut.startswith('a.xlsx, sheet 1, row 7: its "Text" is cut off')
     note = next(read_inputs(Inputs([tmp_path / "a.xlsx"]), Columns(date="seen")))
     assert note.context == {"date": "2026-03-04"}
 

@@ -120,6 +120,19 @@ def test_a_changed_run_is_not_resumed(cli, stopped, tmp_path, file, flags, name)
     assert not list(tmp_path.glob(".*"))
 
 
+def test_lost_files_are_written_again_and_never_called_complete(cli, stopped, tmp_path):
+    stopped(command := "redact in.jsonl --model model -o out.jsonl")
+    for staged in tmp_path.glob(".*.partial"):
+        staged.unlink()
+    assert (
+        "as it was named before: in.jsonl" in cli(*command.replace(" in", f" {tmp_path}/in").split(), "--resume").stderr
+    )
+    for _ in range(2):
+        assert cli(*command.split(), "--resume").exit_code == 0
+        assert len(records((tmp_path / "out.jsonl").read_text())) == 5
+        (tmp_path / "out.jsonl").write_text("")
+
+
 def test_a_run_of_a_later_release_is_not_resumed(cli, stopped, tmp_path):
     stopped(command := "redact in.jsonl --model model -o out.jsonl")
     (tmp_path / ".out.jsonl.unfinished/run.json").write_text('{"format_version": 2}')

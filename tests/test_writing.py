@@ -9,7 +9,7 @@ import pytest
 from conftest import records
 from fhir.resources.R4B.bundle import Bundle
 from fhir.resources.R4B.condition import Condition
-from sample_files import as_csv, as_docx, as_lines
+from sample_files import as_csv, as_docx, as_lines, document_reference
 
 from spacy_clinical.batch.writing.formats import as_cell, printable
 
@@ -62,6 +62,27 @@ def test_conditions_validate_and_are_provisional(cli, tmp_path):
     assert "Give --patient-column" in cli(*arguments[:4]).stderr
 
 
+def test_a_fhir_subject_passes_as_it_is_or_is_replaced_everywhere(cli, tmp_path):
+    subjects = [{"reference": "https://example.org/Patient/tango7"}, {"identifier": {"system": "urn:a", "value": "8"}}]
+    text = "Chart tango7. Assessment: gout."
+    notes = [document_reference(f"d{n}", text, subject=each | {"display": "Zelda"}) for n, each in enumerate(subjects)]
+    (tmp_path / "in.ndjson").write_text(as_lines(notes))
+    assert [each["subject"] for each in records(cli("run", "in.ndjson", "--format", "fhir").stdout)] == subjects
+    for flags in ("--format fhir", "--keep-column subject.reference"):
+        first = cli("run", "in.ndjson", "--ids", "random", *flags.split()).stdout.splitlines()[0]
+        assert "Patient/p" in first
+        assert "tango7" not in first
+
+
+def test_a_runs_own_files_are_neither_read_as_notes_nor_lost(cli, ruled, tmp_path):
+    command = f"redact . --model {ruled} --ids random -o out.jsonl".split()
+    for _ in range(2):
+        assert "3 read: 3 done" in cli(*command).stderr
+        (tmp_path / "out.jsonl").unlink()
+    outcome = cli("redact", "in.csv", "--ids", "random", "--crosswalk", "out.jsonl.crosswalk.jsonl")
+    assert (outcome.exit_code, "the only key" in outcome.stderr) == (2, True)
+
+
 def test_a_folder_is_mirrored(cli, tmp_path):
     (tmp_path / "notes/ward").mkdir(parents=True)
     (tmp_path / "notes/ward/a.docx").write_bytes(as_docx("Mr. Ito has gout."))
@@ -77,6 +98,8 @@ def test_a_folder_is_mirrored(cli, tmp_path):
         "ward/a.txt": "ward/a.txt.txt",
     }
     assert (tmp_path / "out/ward/a.txt").read_text() == "Mr. [PATIENT] has gout."
+    cli("redact", "notes", "-o", "plain/")
+    assert [each["id"] for each in records((tmp_path / "plain/renamed.jsonl").read_text())] == ["_up", "ward/a.txt"]
     again = cli("run", "notes", "-o", "out")
     assert (again.exit_code, "never replaced" in again.stderr) == (2, True)
 
@@ -137,6 +160,8 @@ def test_the_summary_the_manifest_and_the_error_list(cli, tmp_path):
     [
         ("run -o out.xlsx", "name the output"),
         ("run -o out/ --format csv", "takes only text"),
+        ("run -o .", "Name one inside it"),
+        ("run . -o out", "inside the input"),
         ("redact --format fhir", "needs 'run' or 'code'"),
         ("run -o out.txt --keep-column ward", "needs JSONL, CSV or Parquet"),
         ("run --keep-column Text", "cannot be kept"),

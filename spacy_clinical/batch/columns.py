@@ -10,9 +10,13 @@ from ..icd.visit import read_setting
 from ..text.context import ContextError, read_context, read_day
 from .errors import Unreadable
 
-# The value under a name that several columns share.
-REPEATED = object()
 _CONTEXT = ("patient", "date", "birth_date", "sex", "setting")
+
+
+class Faulty(NamedTuple):
+    """Stands for a cell that cannot be trusted, which matters only if its column is used."""
+
+    cause: str
 
 
 class Join(StrEnum):
@@ -35,9 +39,9 @@ def read_field(fields: Mapping[str, Any], name: str) -> Any:
     """It may be null but not absent, or a misspelt name would pass for a record with nothing to remove."""
     if (found := find_field(fields, name)) is None:
         raise Unreadable(f'it has no "{name}" field')
-    if fields[found] is REPEATED:
-        raise Unreadable(f'several columns are named "{name}"')
-    return fields[found]
+    if isinstance(value := fields[found], Faulty):
+        raise Unreadable(f'its "{name}" {value.cause}')
+    return value
 
 
 class Columns(NamedTuple):

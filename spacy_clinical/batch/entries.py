@@ -9,7 +9,7 @@ from tqdm import tqdm
 from .errors import Failure, RunError
 from .job import Job
 from .note import Note
-from .pseudonyms import Pseudonyms
+from .pseudonyms import Pseudonyms, is_distinctive
 from .reading.inputs import count_records
 from .results import Processor
 from .summary import Summary
@@ -26,6 +26,10 @@ def report(message: str) -> None:
 
 
 def _entry(job: Job, note: Note, processor: Processor, pseudonyms: Pseudonyms | None) -> dict[str, Any] | Failure:
+    # A note may quote its patient's id, or its own.
+    ids = [note.context.get("patient"), *[note.id] * bool(pseudonyms and not note.is_file)]
+    if known := [each for each in ids if is_distinctive(each)]:
+        note = note._replace(context={**note.context, "known": [*note.context.get("known", ()), *known]})
     if isinstance(entry := processor(note), Failure):
         return entry
     if job.chosen_format == Format.FHIR and entry["patient"] is None:
@@ -61,7 +65,7 @@ def make_entries(
         if not job.keep_going and summary.read >= _FAIR_TRIAL and summary.done < _LEAST_SHARE_DONE * summary.read:
             raise RunError(
                 f"{summary.failed:,} of the first {summary.read:,} records failed, so the run stopped. "
-                "Mend their cause, or give --keep-going."
+                "Mend their cause, or give --keep-going, with --resume to keep what was done."
             )
     if not summary.done:
         raise RunError("No note could be done, so nothing was written.")

@@ -10,10 +10,11 @@ from pathlib import Path
 from .columns import Columns, plain_name
 from .errors import RunError
 from .results import Options, Task
-from .sources import Inputs, Source, is_among
+from .sources import SIDE_FILES, Inputs, Source, is_among
 from .writing.formats import Format, format_of
 
 _OWN_FIELDS = ("id", "text", "codes", "codedetails")
+_DESCRIPTORS = ("/dev/std", "/dev/fd/", "/proc/self/fd/")
 
 
 class Ids(StrEnum):
@@ -45,7 +46,9 @@ class Job:
     @cached_property
     def is_stream(self) -> bool:
         """Whether results go out as they come: to standard output, a device or a pipe."""
-        return not self.output or (self.output.exists() and not self.output.is_file() and not self.output.is_dir())
+        if not self.output or str(self.output).startswith(_DESCRIPTORS):
+            return True
+        return self.output.exists() and not self.output.is_file() and not self.output.is_dir()
 
     @cached_property
     def is_folder(self) -> bool:
@@ -66,13 +69,14 @@ class Job:
         files = {}
         if self.output and not self.is_stream:
             beside = Path(os.path.abspath(self.output))
-            names = {"errors": "errors.jsonl", "crosswalk": "crosswalk.jsonl", "manifest": "manifest.json"}
-            files = {kind: beside.with_name(f"{beside.name}.{name}") for kind, name in names.items()}
+            files = {kind: Path(f"{beside}{ending}") for kind, ending in SIDE_FILES.items()}
             files["output"] = self.output
         return files | {kind: path for kind, path in (("details", self.details), ("crosswalk", self.crosswalk)) if path}
 
     def check(self) -> None:
         self._check_flags()
+        if self.is_folder:
+            self._check_folder(self.files["output"].resolve())
         # The key and the known identifiers must neither be lost nor come out as a note.
         private = [Source(path, "") for path in (self.options.key_file, self.options.settings) if path]
         for file in private:
@@ -86,13 +90,22 @@ class Job:
             is_inside = self.is_folder and self.files["output"].resolve() in path.resolve().parents
             if kind != "output" and (places.count(path.resolve()) > 1 or is_inside or path.is_dir()):
                 raise RunError(f"{path}: the {kind} must have a file of its own, outside the output.")
+        is_repeat = self.resume or (not self.is_stream and self.files["output"].exists())
+        if self.crosswalk and self.crosswalk.is_file() and not is_repeat:
+            raise RunError(f"{self.crosswalk}: it may be the only key to another output's ids. Name a new file.")
+
+    def _check_folder(self, folder: Path) -> None:
+        if folder.is_file():
+            raise RunError(f"{self.output}: it is a file. Name a folder, or choose a --format.")
+        if folder == Path.cwd() or os.path.ismount(folder):
+            raise RunError(f"{self.output}: a finished folder cannot be moved into its place. Name one inside it.")
+        if any(path.resolve() in folder.parents for path in self.inputs.paths):
+            raise RunError(f"{self.output}: it is inside the input, where a later run would take it for notes.")
 
     def _check_flags(self) -> None:
         chosen = self.chosen_format
         if self.is_folder and chosen != Format.TEXT:
             raise RunError(f"{self.output}: it is a folder, which takes only text. Name a file.")
-        if self.is_folder and self.files["output"].is_file():
-            raise RunError(f"{self.output}: it is a file. Name a folder, or choose a --format.")
         if chosen == Format.FHIR and self.task == Task.REDACT:
             raise RunError("FHIR output is Conditions, so it needs 'run' or 'code'.")
         if self.columns.keep and chosen in (Format.TEXT, Format.FHIR):

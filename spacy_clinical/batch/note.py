@@ -16,5 +16,7 @@ class Note(NamedTuple):
     id_columns: tuple[str, ...] = ()
     # Whether the id is a file's path.
     is_file: bool = False
+    # The FHIR reference to the patient, as the input had it.
+    subject: Mapping[str, Any] | None = None
     # For part of a note, its place among the parts.
     line: int | None = None

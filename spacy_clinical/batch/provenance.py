@@ -43,13 +43,18 @@ def describe(job: Job, processor: Processor, ids: Ids) -> dict[str, Any]:
 
 def fingerprints(job: Job, processor: Processor, description: dict[str, Any]) -> dict[str, str]:
     """By the words that name each in a message."""
-    # The paths are part of ids and of the error list.
     return {
-        "input": _hash(job.inputs.hashes()),
+        "input": _hash([each["sha256"] for each in job.inputs.hashes()]),
         "settings": _hash(description["settings"]),
         "key": _hash(processor.secret("fingerprint")),
         "model": _hash([description[name] for name in ("release", "model", "editions")]),
     }
+
+
+def refuse_other_paths(before: list[str], job: Job) -> None:
+    """They are part of ids and of the error list. No hash of them is in the manifest, where a name could be guessed."""
+    if before != list(map(str, job.inputs.paths)):
+        raise RunError(f"To resume, name the input as it was named before: {' '.join(before)}")
 
 
 def refuse_changes(before: dict[str, str], now: dict[str, str]) -> None:

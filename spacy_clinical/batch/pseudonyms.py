@@ -8,6 +8,23 @@ from .columns import Columns, plain_name
 from .note import Note
 
 
+def is_distinctive(name: object) -> bool:
+    """Whether the same characters elsewhere are this id, and not a count or a word."""
+    return len(str(name)) > 4 and any(map(str.isdigit, str(name)))
+
+
+def _with_new_ids(value: Any, new: dict[str, str]) -> Any:
+    """Where a kept column repeats an id, alone or as a FHIR reference."""
+    if isinstance(value, dict):
+        return {name: _with_new_ids(each, new) for name, each in value.items()}
+    if isinstance(value, list):
+        return [_with_new_ids(each, new) for each in value]
+    kind, _, name = str(value).rpartition("/")
+    if kind.endswith("Patient") and name in new:
+        return f"Patient/{new[name]}"
+    return new.get(str(value), value) if is_distinctive(value) else value
+
+
 class Pseudonyms:
     """Each is derived from a secret, so that none need be remembered and a resumed run gives the same."""
 
@@ -21,12 +38,13 @@ class Pseudonyms:
 
     def replace(self, entry: dict[str, Any], note: Note) -> None:
         """Also gives the entry its line of the crosswalk."""
-        result = entry["result"]
-        result["id"] = self._of("n", note.id)
-        result |= dict.fromkeys(note.id_columns, result["id"])
-        entry["is_file"] = False
-        entry["crosswalk"] = {"id": result["id"], "original_id": note.id}
-        if (patient := entry["patient"]) is not None:
-            entry["patient"] = self._of("p", patient)
-            result |= dict.fromkeys(self._patient_columns, entry["patient"])
-            entry["crosswalk"] |= {"patient": entry["patient"], "original_patient": patient}
+        result, patient = entry["result"], entry["patient"]
+        new = {str(note.id): self._of("n", note.id)}
+        entry["crosswalk"] = {"id": new[str(note.id)], "original_id": note.id}
+        whole = dict.fromkeys(("id", *note.id_columns), new[str(note.id)])
+        if patient is not None:
+            entry["patient"] = new[patient] = self._of("p", patient)
+            entry["crosswalk"] |= {"patient": new[patient], "original_patient": patient}
+            whole |= dict.fromkeys(self._patient_columns, new[patient])
+        result |= {name: _with_new_ids(result[name], new) for name in note.kept} | whole
+        entry |= {"is_file": False, "subject": None}

@@ -141,6 +141,7 @@ class Processor:
         return {
             "result": result | dict(note.kept),
             "patient": read_context(note.context).patient,
+            "subject": note.subject,
             "is_file": note.is_file,
             "labels": Counter(each["label"] for each in replacements),
             "replacements": replacements,

@@ -13,13 +13,13 @@ from .entries import make_entries, report
 from .errors import Failure, RunError
 from .job import Ids, Job
 from .journal import Journal, open_journal
-from .provenance import MANIFEST_VERSION, describe, fingerprints, refuse_changes
+from .provenance import MANIFEST_VERSION, describe, fingerprints, refuse_changes, refuse_other_paths
 from .pseudonyms import Pseudonyms
 from .reading.inputs import read_inputs
 from .results import Processor
 from .summary import Summary
 from .writing.delivery import check_writable, deliver
-from .writing.staging import Staging, publish
+from .writing.staging import Staging, are_intact, mark, publish, size_of
 
 _RANDOM_BY_DEFAULT = ("safe-harbor", "surrogate")
 
@@ -32,6 +32,8 @@ class _Run:
             job.inputs.hashes()
         records = read_inputs(job.inputs, job.columns)
         ahead = list(islice(records, 2))
+        if not ahead:
+            raise RunError("The input holds no notes.")
         self._is_single = len(ahead) < 2
         if self._is_single and isinstance(failure := ahead[0], Failure):
             raise RunError(f"{failure.where}: {failure.cause}.")
@@ -63,11 +65,15 @@ class _Run:
         publish(staging.moves)
 
     def _is_finished(self, prints: dict[str, str]) -> bool:
-        """Whether this very run has already given its output."""
+        """Whether this very run has already given all of its files."""
         files = self._job.files
+        wanted = [
+            files[kind] for kind in files.keys() & {"output", "details", *["crosswalk"] * (self._ids == Ids.RANDOM)}
+        ]
         with suppress(OSError, ValueError, KeyError, TypeError):
             manifest = json.loads(files["manifest"].read_bytes())
-            if manifest["fingerprints"] == prints and files["output"].exists():
+            if all(path.exists() for path in wanted) and size_of(files["output"]) == manifest["output_bytes"]:
+                refuse_changes(manifest["fingerprints"], prints)
                 self.summary.done, self.summary.failed = (manifest["notes"][key] for key in ("done", "failed"))
                 return True
         return False
@@ -75,6 +81,7 @@ class _Run:
     def _start(self, journal: Journal, prints: dict[str, str]) -> dict[str, Any]:
         if self._job.resume and journal.has_entries:
             refuse_changes((plan := journal.read_plan())["fingerprints"], prints)
+            refuse_other_paths(plan["paths"], self._job)
             for entry in journal.entries():
                 self.summary.add(entry)
             report(f"Resuming after {self.summary.read:,} records.")
@@ -82,7 +89,9 @@ class _Run:
         self._refuse_a_full_folder()
         if journal.has_entries:
             report("An unfinished run of this output is dropped. --resume would have gone on with it.")
-        journal.restart(plan := self._new_plan() | {"fingerprints": prints})
+        journal.restart(
+            plan := self._new_plan() | {"fingerprints": prints, "paths": [*map(str, self._job.inputs.paths)]}
+        )
         return plan
 
     def _refuse_a_full_folder(self) -> None:
@@ -99,23 +108,26 @@ class _Run:
             report(f"{job.output} is already complete.")
             return False
         plan = self._start(journal, prints)
-        if "moves" not in plan:
+        if "moves" not in plan or not are_intact(plan["moves"], plan["marks"]):
             for entry in self._entries(plan):
                 journal.append(entry)
             self._refuse_a_full_folder()
             with Staging(str(journal.folder)) as staging:
                 deliver(job, journal.entries(), staging, is_single=self._is_single)
+                manifest = self._manifest(plan) | {"output_bytes": staging.size(job.files["output"])} | description
                 with staging.open(job.files["manifest"]) as file:
-                    file.write(json.dumps(self._manifest(description, prints, plan), indent=2).encode() + b"\n")
+                    file.write(json.dumps(manifest, indent=2).encode() + b"\n")
                 if not self.summary.failed:
                     staging.remove(job.files["errors"])
             # From here on a resumed run has only to finish the moves.
-            journal.write_plan(plan := plan | {"moves": staging.moves})
+            journal.write_plan(plan := plan | {"moves": staging.moves, "marks": mark(staging.moves)})
         publish(plan["moves"])
         journal.discard()
         return True
 
-    def _manifest(self, description: dict[str, Any], prints: dict[str, str], plan: dict[str, Any]) -> dict[str, Any]:
+    def _manifest(self, plan: dict[str, Any]) -> dict[str, Any]:
+        if changed := self._job.inputs.have_changed():
+            report("Warning: the input changed during the run. The manifest has its hashes from the start.")
         inputs = self._job.inputs.hashes()
         if self._ids == Ids.RANDOM:
             inputs = [{name: value for name, value in each.items() if name != "path"} for each in inputs]
@@ -124,8 +136,8 @@ class _Run:
             "started": plan["today"],
             **self.summary.as_data(),
             "inputs": inputs,
-            **description,
-            "fingerprints": prints,
+            "inputs_changed": changed,
+            "fingerprints": plan["fingerprints"],
         }
 
     def close(self) -> None:
@@ -134,7 +146,9 @@ class _Run:
             lines += self.summary.lines()
             if self._ids == Ids.KEEP:
                 lines.append("Ids were kept. If they or the file names identify patients, use --ids random.")
-        if self._ids == Ids.RANDOM:
+        if self._job.columns.keep:
+            lines.append(f"Copied unredacted: {', '.join(self._job.columns.keep)}.")
+        if self._ids == Ids.RANDOM and (lines or not sys.stdout.isatty()):
             where = files.get("crosswalk")
             lines.append(
                 f"Ids were replaced. {f'Keep {where} private' if where else '--crosswalk would save the old'}."

@@ -13,6 +13,8 @@ from .errors import RunError
 # What file managers, Office and Spark leave in folders.
 _LITTER = frozenset({"thumbs.db", "desktop.ini", "__macosx", "_success", "_metadata", "_common_metadata"})
 _LITTER_STARTS = (".", "~$")
+# What a run writes beside its output, by the endings of their names.
+SIDE_FILES = {"errors": ".errors.jsonl", "crosswalk": ".crosswalk.jsonl", "manifest": ".manifest.json"}
 
 
 class Source(NamedTuple):
@@ -30,6 +32,11 @@ class Source(NamedTuple):
         return Path(self.path.name.lower().removesuffix(".gz")).suffix if self.path else ""
 
 
+def _is_ours(folder: Path, name: str) -> bool:
+    outputs = (name.removesuffix(ending) for ending in SIDE_FILES.values() if name.endswith(ending))
+    return any((folder / (output + SIDE_FILES["manifest"])).exists() for output in outputs)
+
+
 def _walk(folder: Path, ancestors: frozenset[Path] = frozenset()) -> Iterator[Path]:
     """Links are followed, except back up the tree."""
     if (real := folder.resolve()) not in ancestors:
@@ -38,7 +45,7 @@ def _walk(folder: Path, ancestors: frozenset[Path] = frozenset()) -> Iterator[Pa
         except OSError as error:
             raise RunError(f"{folder}: {error.strerror}.") from None
         for name in names:
-            if not name.startswith(_LITTER_STARTS) and name.lower() not in _LITTER:
+            if not name.startswith(_LITTER_STARTS) and name.lower() not in _LITTER and not _is_ours(folder, name):
                 path = folder / name
                 yield from _walk(path, ancestors | {real}) if path.is_dir() else [path]
 
@@ -98,6 +105,10 @@ class Inputs:
             elif path not in self._hashes:
                 self._hashes[path] = hash_files(path)
         return [{"path": str(path), "sha256": digest, "files": n} for path, (digest, n) in self._hashes.items()]
+
+    def have_changed(self) -> bool:
+        """Since their hashes were taken."""
+        return any(hash_files(path) != hashed for path, hashed in self._hashes.items() if path not in self._digests)
 
 
 def _identity(file: Path | int) -> tuple[int, int] | None:

@@ -1,5 +1,6 @@
 """Counts of ids, in a bounded amount of memory."""
 
+import errno
 import hashlib
 import secrets
 import sqlite3
@@ -16,9 +17,12 @@ class Tally:
     def add(self, name: object, step: int = 1) -> int:
         """RETURNS: the new count."""
         digest = hashlib.blake2b(ascii(str(name)).encode(), digest_size=16, key=self._key).digest()
-        found = self._store.execute("SELECT count FROM counts WHERE id = ?", [digest]).fetchone()
-        count = (found[0] if found else 0) + step
-        self._store.execute("INSERT OR REPLACE INTO counts VALUES (?, ?)", [digest, count])
+        try:
+            found = self._store.execute("SELECT count FROM counts WHERE id = ?", [digest]).fetchone()
+            count = (found[0] if found else 0) + step
+            self._store.execute("INSERT OR REPLACE INTO counts VALUES (?, ?)", [digest, count])
+        except sqlite3.Error:
+            raise OSError(errno.ENOSPC, "The temporary folder is full, or cannot be written") from None
         return count
 
     def close(self) -> None:

@@ -185,6 +185,10 @@ def _command(
     except (RunError, OSError) as error:
         report(f"Error: {error}")
         raise typer.Exit(2) from None
+    except Exception as error:
+        # Its message may quote a note, and Python's own status, 1, would say that results were written.
+        report(f"Error: the run failed with {type(error).__name__}.")
+        raise typer.Exit(2) from None
     raise typer.Exit(1 if failed else 0)
 
 

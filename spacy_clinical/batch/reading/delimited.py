@@ -4,19 +4,24 @@ import csv
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import pairwise
 
 from ..columns import Columns, plain_name
 from ..errors import Failure, Unreadable
 from ..sources import Source
 from . import limits
-from .header import ID_NAMES, NO_HEADER, SAMPLED_ROWS, Header, find_header, header_merit
+from .header import ID_NAMES, NO_HEADER, SAMPLED_ROWS, Header, find_header, header_merit, looks_like_names
 from .lines import Line, Lines
-from .row_shapes import row_end, row_start, swallows_rows
-from .rows import Row
+from .row_shapes import row_end, row_start, swallowed_rows
+from .rows import NULLS, Row
 
 _DELIMITERS = ",\t;|"
 # The rule under a database client's header, and its count of rows.
-_DECORATION = re.compile(r"[-+=\s,;|]*|\(?\d+ rows?(?: affected| selected)?[.)]?\s*", re.IGNORECASE)
+_DECORATION = re.compile(
+    r"[-+=\s,;|]*|\(?\d+ rows?(?: affected| selected)?[.)]?\s*|Completion time: \S+\s*", re.IGNORECASE
+)
+_NEEDS_QUOTES = "A note with separators needs quotes, and without them one with line ends is cut at the first"
+_DOUBTFUL_QUOTE = "a quote may not be closed, since its cell seems to hold another row. Export with every cell quoted"
 _BROKEN_QUOTE = "a quote is not closed, or is not doubled inside its cell"
 
 
@@ -30,9 +35,16 @@ def _split(line: Line, delimiter: str) -> list[str]:
     return []
 
 
-def has_header(line: Line) -> bool:
-    """Whether a file that might be a note is surely a table."""
-    return any(all(header_merit(_split(line, delimiter), Columns())) for delimiter in _DELIMITERS)
+def is_table(first: Sequence[Line]) -> bool:
+    """Whether the first lines of what might be one note show an export of many."""
+    for line, below in pairwise(first):
+        for delimiter in _DELIMITERS:
+            cells = _split(line, delimiter)
+            if any(header_merit(cells, Columns())[1:]) and looks_like_names(cells) and delimiter in below.text:
+                return True
+        if any(header_merit(line.text[:5000].split(), Columns())[1:]) and re.fullmatch(r"-+(?: +-+)+\s*", below.text):
+            raise Unreadable("it is a table of fixed-width columns. Export it as CSV")
+    return False
 
 
 def _read_header(lines: Lines, columns: Columns, usual: str) -> tuple[Line, str]:
@@ -61,12 +73,14 @@ class _Table:
         self._previous: list[str] = []
 
     def _feed(self) -> Iterator[str]:
-        size = 0
+        size = closed = 0
         for line in self._lines:
             self._taken.append(line)
-            if (size := size + len(line.text)) >= limits.RECORD_CHARACTERS:
+            # Reading on past a row's worth of cells would make a file of broken rows quadratic.
+            if (size := size + len(line.text)) >= limits.RECORD_CHARACTERS or closed > 2 * len(self._header.names):
                 raise csv.Error
             yield _bare(line.text)
+            closed += line.text.replace('""', "").count(f'"{self._delimiter}')
 
     def _fits(self, cells: Sequence[str]) -> bool:
         width = len(self._header.names)
@@ -77,8 +91,7 @@ class _Table:
         with suppress(csv.Error):
             reader = csv.reader(self._feed(), delimiter=self._delimiter, strict=True, skipinitialspace=self._is_padded)
             cells = next(reader)
-            is_sound = len(self._taken) == 1 or (self._fits(cells) and not swallows_rows(cells, self._delimiter))
-            return cells if is_sound else None
+            return cells if len(self._taken) == 1 or self._fits(cells) else None
         first = self._taken[0]
         # An export that quotes nothing may still start a cell with a quotation, and padding may follow a quote.
         if not first.is_cut and first.text.count('"') % 2 == 0:
@@ -89,6 +102,12 @@ class _Table:
                     self._give_back()
                     return cells
         return None
+
+    def _swallowed(self, cells: Sequence[str]) -> list[bool]:
+        """Where every cell is quoted, a swallowed row would have broken the quotes."""
+        edges = _bare(self._taken[0].text)[:1], self._taken[-1].text.rstrip()[-1:]
+        is_quoted = edges[-1 if "\n" in cells[0] else 0] == '"'
+        return [] if is_quoted else swallowed_rows(cells, self._delimiter, is_padded=self._is_padded)
 
     def _give_back(self) -> None:
         self._lines.put_back(self._taken[1:])
@@ -101,12 +120,14 @@ class _Table:
         self._lines.finish(last)
         text = _bare(last.text[:100_000])
         if text.startswith('"') and f'{delimiter}"' not in text and (others := len(self._header.names) - 1):
-            end = re.compile(row_end((self._previous or text.rstrip("\n").split(delimiter))[-others:], delimiter))
+            after = (self._previous or text.rstrip("\n").split(delimiter))[-others:]
+            end = re.compile(row_end(after, delimiter, is_padded=self._is_padded))
             while not end.search(last.text[-1000:]) and (line := next(self._lines, None)):
                 last = line
             return last.number
         before = text[:1000].lstrip('"').partition(f'{delimiter}"')[0].split(delimiter)
-        start = re.compile("|".join(row_start(cells, delimiter) for cells in (before, self._previous[:1]) if cells))
+        models = filter(None, (before, self._previous[:1]))
+        start = re.compile("|".join(row_start(cells, delimiter, is_padded=self._is_padded) for cells in models))
         for line in self._lines:
             if start.match(_bare(line.text[:1000])):
                 self._lines.put_back([line])
@@ -120,7 +141,13 @@ class _Table:
             return False
         name = cells[self._id].strip()
         is_spaced = not self._is_padded and any(cell.startswith(" ") for cell in cells[1:])
-        return f'"{name}"' not in self._taken[0].text and (" " in name or (is_spaced and name.isalpha()))
+        is_word = not re.search(r"\d", name) and (is_spaced or not name.islower())
+        return (
+            bool(name)
+            and name not in NULLS
+            and f'"{name}"' not in self._taken[0].text
+            and (is_word or name.count(" ") > 1)
+        )
 
     def rows(self, source: Source) -> Iterator[Row | Failure]:
         count = 0
@@ -133,15 +160,15 @@ class _Table:
             if cells and self._header.is_repeated_in(cells):
                 continue
             count += 1
-            if cells is None:
-                last = self._skip_to_a_row()
-                cause = limits.RECORD_TOO_LONG if first.is_cut else _BROKEN_QUOTE
+            swallowed = self._swallowed(cells) if cells else []
+            if cells is None or swallowed:
+                # Unless they are plainly rows, those lines may be the note's own, and must not be read again.
+                is_plain = cells is None or (len(swallowed) > 1 and all(swallowed))
+                last = self._skip_to_a_row() if is_plain else self._taken[-1].number
+                cause = limits.RECORD_TOO_LONG if first.is_cut else _BROKEN_QUOTE if is_plain else _DOUBTFUL_QUOTE
                 yield Failure(where, cause + f". Lines {first.number} to {last} were left out" * (last > first.number))
             elif not self._fits(cells) or self._is_prose(cells):
-                width = len(self._header.names)
-                yield Failure(
-                    where, f"it is not a row of {width} cells. A note with line ends or separators needs quotes"
-                )
+                yield Failure(where, f"it is not a row of {len(self._header.names)} cells with an id. {_NEEDS_QUOTES}")
             else:
                 self._previous = cells
                 yield Row(where, f"{source.id}:{count}", self._header.fields(cells))

@@ -26,7 +26,7 @@ def require_text(text: str) -> str:
 
 def _decode(data: bytes, charset: str | None) -> str:
     # What claims to be UTF-8 or Latin-1 is often Windows-1252, which `open_text` allows for.
-    if charset and not re.fullmatch(r"utf-?8|(us-)?ascii|iso-8859-1", charset, re.IGNORECASE):
+    if charset and not re.fullmatch(r"utf-?(8|16)|(us-)?ascii|iso-8859-1", charset, re.IGNORECASE):
         try:
             return io.TextIOWrapper(io.BytesIO(data), charset).read()
         except (LookupError, ValueError):

@@ -28,10 +28,7 @@ def _paths(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
 
 def _read_attachment(attachment: dict[str, Any]) -> str:
     if not isinstance(data := attachment.get("data"), str):
-        has_url = "url" in attachment
-        raise Unreadable(
-            "its attachment is behind a URL, which is never fetched" if has_url else "it has no attachment data"
-        )
+        raise Unreadable("it has no attachment data")
     try:
         packed = "".join(data.split())
         content = base64.b64decode(packed + "=" * (-len(packed) % 4), altchars=b"-_", validate=True)
@@ -43,20 +40,20 @@ def _read_attachment(attachment: dict[str, Any]) -> str:
 
 
 def _read_content(content: Any) -> str:
-    """Attachments of different types are renditions of one document, so one that can be read will do."""
+    """A link to another type of content is a rendition of the same document, so it is not missed."""
     items = [each.get("attachment") for each in content if isinstance(each, dict)] if isinstance(content, list) else []
     texts: dict[str, str] = {}
-    read, faults = set(), {}
+    read, linked = set(), set()
     for attachment in (each for each in items if isinstance(each, dict)):
         kind = str(attachment.get("contentType", "")).partition(";")[0]
-        try:
+        if "url" in attachment and not attachment.get("data"):
+            linked.add(kind)
+        else:
             text = _read_attachment(attachment)
             texts.setdefault("".join(text.split()), text)
             read.add(kind)
-        except Unreadable as error:
-            faults[kind] = error
-    if unread := [error for kind, error in faults.items() if kind in read or not read]:
-        raise unread[0]
+    if linked & read or (linked and not read):
+        raise Unreadable("its attachment is behind a URL, which is never fetched")
     if not texts:
         raise Unreadable("it has no attachment data")
     return "\n\n".join(texts.values())
@@ -73,8 +70,18 @@ def _context(fields: dict[str, Any]) -> dict[str, Any]:
     with suppress(ContextError):
         if day := read_day(text("context.period.start", "date"), ""):
             context["date"] = day.isoformat()
-    known = {"PATIENT": text("subject.display"), "MEDICALRECORD": text("subject.identifier.value")}
-    return context | {"known": [value for value in known.values() if value]}
+    return context | {
+        "known": [value for path in ("subject.display", "subject.identifier.value") if (value := text(path))]
+    }
+
+
+def _subject(fields: dict[str, Any]) -> dict[str, Any] | None:
+    """Without the name that it displays."""
+    if isinstance(reference := fields.get("subject.reference"), str) and reference:
+        return {"reference": reference}
+    parts = {name: fields.get(f"subject.identifier.{name}") for name in ("system", "value")}
+    identifier = {name: value for name, value in parts.items() if isinstance(value, str) and value}
+    return {"identifier": identifier} if "value" in identifier else None
 
 
 def read_resource(resource: dict[str, Any], where: str, default_id: str) -> Row | None:
@@ -87,4 +94,6 @@ def read_resource(resource: dict[str, Any], where: str, default_id: str) -> Row 
     fields = dict(
         _paths({name: each for name, each in resource.items() if name not in ("content", "contained", "text")})
     )
-    return Row(where, default_id, fields | {"text": _read_content(resource.get("content"))}, _context(fields))
+    return Row(
+        where, default_id, fields | {"text": _read_content(resource.get("content"))}, _context(fields), _subject(fields)
+    )

@@ -2,23 +2,28 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from itertools import pairwise
 from statistics import median
 from typing import Any
 
-from ..columns import REPEATED, Columns, plain_name
+from ..columns import Columns, Faulty, plain_name
 from ..errors import Unreadable
 
 # How many rows are looked at, for the header and for what its columns hold.
 SAMPLED_ROWS = 30
-_TEXT_NAMES = frozenset(
-    "text notetext note notes notebody notecontent clinicalnote clinicalnotes clinicaltext reporttext report body "
-    "content narrative document documenttext transcription fulltext".split()
+_SURE_NAMES = frozenset(
+    "text notetext notebody notecontent clinicalnote clinicalnotes clinicaltext reporttext documenttext "
+    "fulltext".split()
 )
+# A title or a cell may be one of these too.
+_TEXT_NAMES = _SURE_NAMES | set("note notes report body content narrative document transcription".split())
 ID_NAMES = ("id", "noteid", "documentid", "docid", "reportid", "rowid")
-_NAME = re.compile(r"[^\W\d][\w#/()-]{0,39}(?: [\w#/()-]{1,20}){0,2}")
+_NAME = re.compile(r"[^\W\d](?:[\w#/()-]|\.(?=\w)){0,39}(?: [\w#/()-]{1,20}){0,2}")
 _PROSE_WORDS = 6
 _MOST_LISTED = 40
+_HEADER_WORD = re.compile(r"_|\b(?:id|date|name|mrn|text|patient)\b", re.IGNORECASE)
+_REPEATED = Faulty("is the name of several columns")
 
 
 def is_text_name(name: str, columns: Columns) -> bool:
@@ -26,35 +31,36 @@ def is_text_name(name: str, columns: Columns) -> bool:
 
 
 def header_merit(cells: Sequence[str], columns: Columns) -> tuple[bool, bool, bool]:
-    """Whether it names a text, also an id, and several columns: a title such as "Notes" does only the first."""
-    names = [cell for cell in cells if 0 < len(cell.strip()) < 100]
+    """Whether it names a text, also an id, and surely a text among several: a title such as "Notes" does the first."""
+    names = [plain_name(cell) for cell in cells if 0 < len(cell.strip()) < 100]
     if not any(is_text_name(name, columns) for name in names):
         return False, False, False
     ids = {plain_name(columns.id)} if columns.id else set(ID_NAMES)
-    return True, not ids.isdisjoint(map(plain_name, names)), len(names) > 1
+    return True, not ids.isdisjoint(names), len(names) > 1 and bool(columns.text or _SURE_NAMES.intersection(names))
 
 
-def _looks_like_names(cells: Sequence[str], below: Sequence[str]) -> bool:
+def looks_like_names(cells: Sequence[str], below: Sequence[str] = ()) -> bool:
     """Such a row may be quoted in a message, so it must not be a patient's."""
-    is_like_below = any(re.search(r"\d", a) and re.search(r"\d", b) for a, b in zip(cells, below, strict=False))
+    numbered = {re.sub(r"\d+", "0", cell[:100]) for cell in cells if re.search(r"\d", cell)}
+    is_like_below = not numbered.isdisjoint(re.sub(r"\d+", "0", cell[:100]) for cell in below)
     return not is_like_below and all(_NAME.fullmatch(cell.strip()) for cell in cells if cell.strip())
 
 
 def find_header(rows: Sequence[Sequence[str]], columns: Columns) -> int | None:
-    """Its place among the first rows. With no known name, it is the first row as wide as any, if that holds names."""
+    """Its place among the first rows."""
     widths = [sum(bool(cell.strip()) for cell in row) for row in rows]
     merits = [header_merit(row, columns) for row in rows]
     if not any(widths):
         return None
-    best = merits.index(max(merits))
-    # One column of unlabelled names is left out by pandas, above its index.
-    widest = next(at for at, width in enumerate(widths) if width >= max(min(2, max(widths)), max(widths) - 1))
-    is_named = _looks_like_names(rows[widest], rows[widest + 1] if widest + 1 < len(rows) else ())
-    is_title = not merits[best][2] and widths[widest] > 1 and is_named
-    is_data = not merits[best][1] and widest < best and is_named
-    if merits[best][0] and not is_title and not is_data:
+    best = max(range(len(rows)), key=lambda at: (merits[at], widths[at]))
+    if any(merits[best][1:]):
         return best
-    return widest if is_named else None
+    # pandas leaves out the name of its index.
+    least = max(min(2, max(widths)), max(widths) - 1)
+    for at, (row, below) in enumerate(pairwise(rows)):
+        if widths[at] >= least and looks_like_names(row, below) and not looks_like_names(below):
+            return at
+    return best if merits[best][0] else None
 
 
 NO_HEADER = "it has no header row that names its columns. Add one, or name the text's with --text-column"
@@ -65,8 +71,9 @@ class Header:
         self.names = [cell.strip() for cell in cells]
         while self.names and not self.names[-1]:
             self.names.pop()
+        self._folded = [name.casefold() for name in self.names]
         counts = Counter(map(plain_name, self.names))
-        self._repeated = {name: REPEATED for name in self.names if name and counts[plain_name(name)] > 1}
+        self._repeated = {name: _REPEATED for name in self.names if name and counts[plain_name(name)] > 1}
 
     def fields(self, cells: Sequence[Any]) -> dict[str, Any]:
         padded = [*cells, *[""] * (len(self.names) - len(cells))]
@@ -74,11 +81,13 @@ class Header:
 
     def is_repeated_in(self, cells: Sequence[Any]) -> bool:
         """Joined exports repeat their header."""
-        return [str(cell).strip().lstrip("\ufeff") for cell in cells[: len(self.names)]] == self.names
+        return [str(cell)[:100].strip("\ufeff ").casefold() for cell in cells[: len(self.names)]] == self._folded
 
 
-def listing(names: Iterable[str]) -> str:
-    shown = [name if _NAME.fullmatch(name) else "?" for name in names]
+def listing(names: Collection[str]) -> str:
+    """With no sign that they are a header, several words may be a patient's name."""
+    is_header = any(map(_HEADER_WORD.search, names))
+    shown = [name if _NAME.fullmatch(name) and (is_header or " " not in name) else "?" for name in names]
     return "Its columns are: " + ", ".join(shown[:_MOST_LISTED]) + " and more" * (len(shown) > _MOST_LISTED)
 
 

@@ -12,7 +12,7 @@ from ..note import Note
 from ..sources import Inputs, Source
 from ..tally import Tally
 from . import limits
-from .delimited import has_header, read_delimited
+from .delimited import is_table, read_delimited
 from .documents import ZIP, is_pdf, read_document, require_text
 from .joining import join_rows
 from .json_records import parse_line, read_json_document, read_json_lines
@@ -32,6 +32,7 @@ _DELIMITED = (".csv", ".tsv", ".tab", ".psv")
 _HTML = (".html", ".htm", ".xhtml")
 # With one of these names and another content, a file is damaged, and must not pass for a note.
 _BINARY = {".pdf": "a PDF", ".docx": "DOCX", ".xlsx": "XLSX", ".xls": "XLSX", ".parquet": "Parquet"}
+_LINES_SEEN = 8
 _JSON_START = re.compile(r'\s*(?:\[\s*)?\{\s*"')
 
 
@@ -48,9 +49,10 @@ def _as_object(line: Line) -> dict[str, object] | None:
 
 
 def _text_format(first: list[Line], source: Source, columns: Columns) -> str:
-    start = "".join(line.text[:1000] for line in first)
+    start = "".join(line.text[:1000] for line in first[:3])
     if source.suffix in _JSON_LINES:
-        return "json lines"
+        is_list = start.lstrip().startswith("[") and _JSON_START.match(start)
+        return "json" if is_list else "json lines"
     if source.suffix in _DELIMITED:
         return "delimited"
     if source.suffix == ".json" or _JSON_START.match(start):
@@ -59,9 +61,9 @@ def _text_format(first: list[Line], source: Source, columns: Columns) -> str:
         # A note in a .txt file may open with a scrap of JSON, so there only a whole record counts.
         if source.suffix != ".txt" or is_fhir or (record and find_field(record, columns.text or "text")):
             is_open = first[0].text.rstrip().endswith(("[", "{", ",")) or start.lstrip().startswith("[")
-            return "json lines" if record or (not is_open and any(map(_as_object, first[1:]))) else "json"
+            return "json lines" if record or (not is_open and any(map(_as_object, first[1:3]))) else "json"
     is_markup = is_rtf(start) or is_html_page(start)
-    return "delimited" if not is_markup and (columns.named or has_header(first[0])) else "note"
+    return "delimited" if not is_markup and (columns.named or is_table(first)) else "note"
 
 
 def _read_note(lines: Lines, source: Source, start: str) -> str:
@@ -75,7 +77,7 @@ def _read_note(lines: Lines, source: Source, start: str) -> str:
 
 
 def _read_text(lines: Lines, source: Source, columns: Columns) -> Records:
-    if not (first := lines.peek(3)):
+    if not (first := lines.peek(_LINES_SEEN)):
         raise Unreadable("it is empty")
     kind = _text_format(first, source, columns)
     if kind == "note" and source.suffix in _BINARY and not is_rtf(first[0].text):
@@ -85,7 +87,7 @@ def _read_text(lines: Lines, source: Source, columns: Columns) -> Records:
     elif kind == "delimited":
         yield from read_rows(read_delimited(lines, source, columns), columns, str(source), is_table=True)
     else:
-        rows = (read_json_lines if kind == "json lines" else read_json_document)(lines, source)
+        rows = (read_json_lines if kind == "json lines" else read_json_document)(lines, source, columns)
         yield from read_rows(rows, columns, str(source), is_table=False)
 
 
@@ -113,7 +115,8 @@ def _read_source(source: Source, columns: Columns) -> Records:
             for record in _read_stream(stream, source, columns):
                 has_records = True
                 yield record
-        if not has_records:
+        # Spark writes a part for each empty partition.
+        if not has_records and source.suffix != ".parquet":
             raise Unreadable("it holds no notes")
     except (Unreadable, DecodingError) as error:
         yield Failure(str(source), str(error))

@@ -1,8 +1,10 @@
 """The rows of a Parquet file, a few at a time."""
 
 from collections.abc import Iterator
-from typing import IO
+from contextlib import suppress
+from typing import IO, Any
 
+from ..columns import Faulty
 from ..errors import import_extra, reading_as
 from ..sources import Source
 from . import limits
@@ -10,6 +12,16 @@ from .header import Header
 from .rows import Row
 
 _ROWS_AT_ONCE = 64
+
+
+def _values(column: Any) -> list[Any]:
+    try:
+        return column.to_pylist()
+    except (ValueError, OverflowError):
+        # Python has no nanoseconds, nor a year 0.
+        with suppress(ValueError, NotImplementedError):
+            return column.cast("string").to_pylist()
+    return [Faulty("holds values that cannot be read")] * len(column)
 
 
 def read_parquet(stream: IO[bytes], source: Source) -> Iterator[Row]:
@@ -24,6 +36,6 @@ def read_parquet(stream: IO[bytes], source: Source) -> Iterator[Row]:
             packed = sum(layout.column(each).total_compressed_size for each in range(layout.num_columns))
             limits.check_expansion(packed, layout.total_byte_size)
             for batch in file.iter_batches(_ROWS_AT_ONCE, row_groups=[group], use_threads=False):
-                for cells in zip(*(column.to_pylist() for column in batch.columns), strict=True):
+                for cells in zip(*map(_values, batch.columns), strict=True):
                     number += 1
                     yield Row(f"{source}, row {number}", f"{source.id}:{number}", header.fields(cells))

@@ -7,26 +7,42 @@ from typing import Any
 from ..errors import Unreadable, import_extra, reading_as
 from . import limits
 
-# A scan may carry a fax header or a stamp as real text.
+# A scan may carry a stamp as real text, and in its margins a fax header or a notice of any length.
 _STAMP_CHARACTERS = 200
-_SCAN_SHARE = 0.4
+_MARGIN = 0.12
+# Of a page, the share that pictures must cover to be a scan: beside some text, and with none.
+_SCAN_SHARE, _PICTURE_SHARE = 0.25, 0.05
 # Text that was turned into outlines has a path for each letter or word.
 _OUTLINES = 50
 _NO_LETTER = re.compile("[\x00-\x08\x0e-\x1f\ufffd\ue000-\uf8ff]")
 _MOST_PAGES_NAMED = 10
 
 
-def _is_scan(page: Any, text: str, raw: Any) -> bool:
-    if len(text) > _STAMP_CHARACTERS:
+def _pictured_area(objects: list[Any], raw: Any) -> float:
+    area, scales = 0.0, [1.0]
+    for each in objects:
+        del scales[each.level + 1 :]
+        if each.type in (raw.FPDF_PAGEOBJ_FORM, raw.FPDF_PAGEOBJ_IMAGE):
+            matrix = each.get_matrix()
+            scales.append(scales[-1] * abs(matrix.a * matrix.d - matrix.b * matrix.c))
+            # An image is a unit square before its own matrix and those of the forms around it.
+            area += scales[-1] * (each.type == raw.FPDF_PAGEOBJ_IMAGE)
+    return area
+
+
+def _is_scan(page: Any, layer: Any, raw: Any) -> bool:
+    left, bottom, right, top = page.get_bbox()
+    margin = _MARGIN * (top - bottom)
+    if len(body := layer.get_text_bounded(left, bottom + margin, right, top - margin).strip()) > _STAMP_CHARACTERS:
         return False
     objects = list(page.get_objects())
-    images = [each for each in objects if each.type == raw.FPDF_PAGEOBJ_IMAGE]
-    if not text:
-        return bool(images) or len(objects) > _OUTLINES
     texts = (each for each in objects if each.type == raw.FPDF_PAGEOBJ_TEXT)
-    is_ocr = any(raw.FPDFTextObj_GetTextRenderMode(each) == raw.FPDF_TEXTRENDERMODE_INVISIBLE for each in texts)
-    area = sum((right - left) * (top - bottom) for left, bottom, right, top in (each.get_bounds() for each in images))
-    return not is_ocr and area > _SCAN_SHARE * page.get_width() * page.get_height()
+    if any(raw.FPDFTextObj_GetTextRenderMode(each) == raw.FPDF_TEXTRENDERMODE_INVISIBLE for each in texts):
+        # OCR has been run.
+        return False
+    share = _pictured_area(objects, raw) / ((right - left) * (top - bottom))
+    paths = sum(each.type == raw.FPDF_PAGEOBJ_PATH for each in objects)
+    return share > _SCAN_SHARE if body else share > _PICTURE_SHARE or paths > _OUTLINES
 
 
 def _read_page(document: Any, number: int, raw: Any) -> str | None:
@@ -36,9 +52,11 @@ def _read_page(document: Any, number: int, raw: Any) -> str | None:
         raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY)
     with closing(document[number]) as page:
         # PDFium gives a hyphen at a line's end as a mark of its own.
-        text = re.sub("[\x02\ufffe]", "-\n", page.get_textpage().get_text_range()).replace("\r\n", "\n").strip()
+        text = (
+            re.sub("[\x02\ufffe]", "-\n", (layer := page.get_textpage()).get_text_range()).replace("\r\n", "\n").strip()
+        )
         is_garbled = len(_NO_LETTER.findall(text)) > len(text) / 4
-        return None if is_garbled or _is_scan(page, text, raw) else text
+        return None if is_garbled or _is_scan(page, layer, raw) else text
 
 
 def read_pdf(data: bytes) -> str:

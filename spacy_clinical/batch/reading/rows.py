@@ -4,6 +4,7 @@ import datetime
 import math
 import re
 from collections.abc import Iterator, Mapping
+from decimal import Decimal
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -13,6 +14,10 @@ from ..note import Note
 from .documents import read_document
 from .header import ID_NAMES, SAMPLED_ROWS, choose_text, listing
 
+NULLS = frozenset({"", "NULL", "\\N", "NaN"})
+_ROUNDED = re.compile(r"\d[.,]\d+E\+\d+")
+# How SQL Server and PostgreSQL export a binary column.
+_HEXADECIMAL = re.compile(r"[0\\]x(?:[\dA-Fa-f]{2}){4,}+", re.ASCII)
 # How exports keep a spreadsheet from dropping leading zeros.
 _GUARDED = re.compile(r'="([^"]*)"')
 
@@ -21,8 +26,9 @@ class Row(NamedTuple):
     where: str
     default_id: str
     fields: Mapping[str, Any]
-    # From a format that has a meaning of its own, as FHIR does: its text is plain, and this is its context.
+    # What FHIR says with no flag.
     context: Mapping[str, Any] | None = None
+    subject: Mapping[str, Any] | None = None
 
 
 def until_unreadable(rows: Iterator[Row | Failure], where: str) -> Iterator[Row | Failure]:
@@ -49,24 +55,31 @@ def _as_data(value: Any) -> Any:
 
 
 def _read_id(value: Any, name: str, *, is_table: bool) -> str | int | None:
-    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+    if isinstance(value, float | Decimal) and not math.isinf(value):
         # A column of numbers with a gap in it is saved as floats.
-        value = int(value)
+        is_exact = isinstance(value, Decimal) or abs(value) < 2**53
+        value = None if math.isnan(value) else int(value) if is_exact and value == int(value) else value
     if is_table and not isinstance(value, int | float | None):
-        value = str(value).strip()
-        return (guarded[1] if (guarded := _GUARDED.fullmatch(value)) else value) or None
+        value = (value.hex() if not value.isascii() else value.decode()) if isinstance(value, bytes) else str(value)
+        if _ROUNDED.fullmatch(value := value.strip()):
+            raise Unreadable(f'a spreadsheet has rounded its "{name}". Export that column as text')
+        return None if value in NULLS else guarded[1] if (guarded := _GUARDED.fullmatch(value)) else value
     if not isinstance(value, str | int | None):
         raise Unreadable(f'its "{name}" is neither a string nor a whole number')
     return _as_data(value)
 
 
 def _read_text(value: Any, name: str, *, is_table: bool) -> str:
+    if is_table and isinstance(value, str) and _HEXADECIMAL.fullmatch(value):
+        value = bytes.fromhex(value[2:])
     if isinstance(value, bytes):
         return read_document(value, may_be_html=True)
     if is_table and isinstance(value, str | None):
-        return (value or "").replace("\r\n", "\n").replace("\r", "\n")
+        return "" if value is None or value in NULLS else value.replace("\r\n", "\n").replace("\r", "\n")
     if not isinstance(value, str):
-        raise Unreadable(f'its "{name}" is not a string')
+        raise Unreadable(
+            f'its "{name}" is not a string' + '. From pandas, use orient="records"' * isinstance(value, dict)
+        )
     return value
 
 
@@ -100,6 +113,8 @@ class _Layout:
         text = _read_text(read_field(fields, self._text), self._text, is_table=self._is_table)
         if (note_id := self._id_of(row)) is None and columns.line:
             raise Unreadable("it has no id, by which to join it to the rest of its note. Name one with --id-column")
+        if self._is_table and not text and str(note_id).count(" ") > 1:
+            raise Unreadable("it seems to be a footer, and no note")
         context, own = columns.context_of(fields), row.context or {}
         if "known" in own:
             context["known"] = [*context.get("known", ()), own["known"]]
@@ -110,6 +125,7 @@ class _Layout:
             {**own, **context},
             {name: _as_data(read_field(fields, name)) for name in columns.keep},
             self._id_columns,
+            subject=None if columns.patient else row.subject,
             line=_read_line(read_field(fields, columns.line), columns.line) if columns.line else None,
         )
 

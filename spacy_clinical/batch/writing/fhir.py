@@ -46,7 +46,7 @@ def _condition(code: dict[str, Any], entry: dict[str, Any]) -> dict[str, Any]:
         "verificationStatus": _concept("condition-ver-status", "provisional"),
         "category": [_concept("condition-category", "encounter-diagnosis")],
         "code": {"coding": [_filled(coding | {"display": code["description"]})]},
-        "subject": _reference("Patient", entry["patient"]),
+        "subject": entry["subject"] or _reference("Patient", entry["patient"]),
         "evidence": [_filled(evidence)],
         "note": [{"text": f"Suggested by a model, with a score of {code['score']:.2f}.{flags}"}],
     }

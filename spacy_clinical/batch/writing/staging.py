@@ -69,8 +69,29 @@ class Staging:
         staged.mkdir(path.stat().st_mode & 0o777 if path.is_dir() else 0o777)
         return staged
 
+    def size(self, path: Path) -> int:
+        """Of what was staged for it."""
+        return next(size_of(Path(staged)) for staged, target in self.moves if staged and target == str(path.resolve()))
+
     def remove(self, path: Path) -> None:
         self.moves.append((None, str(path)))
+
+
+def mark(moves: Sequence[Move]) -> list[int]:
+    """What tells each staged file from another, under either name."""
+    return [os.stat(staged).st_ino if staged else 0 for staged, _ in moves]
+
+
+def are_intact(moves: Sequence[Move], marks: Sequence[int]) -> bool:
+    return all(
+        any(os.path.exists(path) and os.stat(path).st_ino == its_mark for path in (staged, target))
+        for (staged, target), its_mark in zip(moves, marks, strict=True)
+        if staged
+    )
+
+
+def size_of(path: Path) -> int:
+    return sum(file.stat().st_size for file in (path.rglob("*") if path.is_dir() else [path]) if file.is_file())
 
 
 def publish(moves: Sequence[Move]) -> None:

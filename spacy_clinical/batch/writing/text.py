@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from functools import cache
 from itertools import chain, count
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -15,7 +16,7 @@ from rich.text import Text
 from .formats import as_json_line, printable, quote_of
 
 FILE_WIDTH = 120
-_CODES = "codes.jsonl"
+_CODES, _RENAMED = "codes.jsonl", "renamed.jsonl"
 _UNFIT = re.compile(r'[\x00-\x1f\x7f/\\:*?"<>|\ud800-\udfff]|^\.|[. ]$')
 _LONGEST_NAME = 200
 
@@ -78,12 +79,12 @@ def _create(folder: Path, names: Iterator[str], text: str) -> str:
 def write_folder(entries: Iterable[dict[str, Any]], folder: Path) -> None:
     """A file holds its note's text alone, so that offsets point into it. With no text, it holds the table."""
     with ExitStack() as stack:
-        codes = None
+        open_list = cache(lambda name: stack.enter_context((folder / name).open("w", encoding="utf-8", newline="")))
         for entry in entries:
             result = entry["result"]
-            if "codes" in result:
-                codes = codes or stack.enter_context((folder / _CODES).open("w", encoding="utf-8", newline=""))
             text = result["text"] if "text" in result else _code_table(result, FILE_WIDTH)
             name = _create(folder, _names(entry), text)
-            if codes:
-                codes.write(as_json_line({"id": result["id"], "file": name, "codes": result["codes"]}))
+            if "codes" in result:
+                open_list(_CODES).write(as_json_line({"id": result["id"], "file": name, "codes": result["codes"]}))
+            elif name != next(_names(entry)):
+                open_list(_RENAMED).write(as_json_line({"id": result["id"], "file": name}))
