@@ -5,7 +5,7 @@ from typing import Any
 from .editions import Edition
 from .finding import Finding
 from .note import MaskedNote
-from .rules.certainty import is_established
+from .rules.certainty import is_established, without_what_is_denied
 from .rules.combinations import combine, prefer_wholes
 from .rules.patient import conflicts
 from .rules.redundancy import drop_aftercare, drop_symptoms, drop_vague, settle_exclusions
@@ -53,6 +53,7 @@ def reconcile(findings: list[Finding], note: MaskedNote, edition: Edition) -> li
     titles = edition.tables["descriptions"]
     others = distinct([finding for finding in findings if finding.code not in titles])
     kept = [finding for finding in findings if finding.code in titles and is_established(finding, note)]
+    kept = [without_what_is_denied(finding, note, titles) for finding in kept]
     kept = combine(distinct(prefer_wholes(kept)), note, titles)
     for drop in (drop_vague, drop_symptoms, drop_aftercare):
         kept = drop(kept, titles)

@@ -8,7 +8,7 @@ from .note import MaskedNote
 from .proposals import Mention
 
 _SEQUELA = re.compile(
-    r"\bsequelae?\b|\blate effects?\b|\b(?:from|due to|after|of) (?:an? |his |her |the )?(?:old|remote)\b"
+    r"\bsequelae?\b|\blate (?:effect|result)s?\b|\b(?:from|due to|after|of) (?:an? |his |her |the )?(?:old|remote)\b"
 )
 _HEALING = re.compile(
     r"\bsubsequent encounter|\bheal(?:ing|ed)\b|\bs / p\b|\bstatus post\b|\bpost ?-? ?op\b|\bpostoperative\b|"
@@ -17,6 +17,7 @@ _HEALING = re.compile(
 )
 _OF_A_LATER_VISIT = re.compile(
     r"\b(?:suture|staple|cast|pin)s? (?:removal|(?:were |was )?removed)|\b(?:wound|cast|fracture) (?:re)?check\b|"
+    r"\bremoval of (?:\w+ )?(?:suture|staple|cast|pin)|"
     r"\bpost ?-? ?op(?:erative)? (?:visit|check|follow)|\b(?:bridging|interval|abundant|early|good) callus|"
     r"\bhealing (?:well|nicely|appropriately|as expected)|\b(?:routine|interval) healing|"
     r"\b(?:physical|occupational|hand) therapy (?:progress|daily|visit|note|eval)|\b(?:pt|ot) (?:progress|daily|note)"

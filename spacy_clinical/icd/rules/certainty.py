@@ -4,6 +4,8 @@ These cues must stand right beside the mention, so they are rarely wrong. Looser
 """
 
 import re
+from collections.abc import Mapping
+from dataclasses import replace
 
 from ...text.sections import SECTIONS
 from ..finding import Finding, is_within
@@ -94,3 +96,16 @@ def is_established(finding: Finding, note: MaskedNote) -> bool:
         return True
     latest = [doubt for doubt in doubts if doubt in ("uncertain", "negated")][-1:]
     return latest == ["uncertain"] and note.visit.is_inpatient and not is_within(finding.code, CODED_ONLY_IF_CONFIRMED)
+
+
+def without_what_is_denied(finding: Finding, note: MaskedNote, titles: Mapping[str, str]) -> Finding:
+    """Two titles that differ only in "with" and "without" look alike to a network."""
+    if not (claim := re.search(r"\bwith (\w+)", title := titles[finding.code])):
+        return finding
+    sentences = (note.sentences[mention.sentence] for mention in finding.strongest)
+    text = " ".join(word for sentence in sentences for word in note.words[sentence.start : sentence.stop])
+    if not re.search(rf"\b(?:without|no|w / o) {claim[1].lower()}\b", text):
+        return finding
+    code, denied = finding.code, title.replace(claim[0], f"without {claim[1]}", 1)
+    siblings = (f"{code[:at]}{digit}{code[at + 1 :]}" for at in range(4, len(code)) for digit in range(10))
+    return replace(finding, code=next((each for each in siblings if titles.get(each) == denied), code))
