@@ -53,6 +53,7 @@ PLUGINS = {
     },
 }
 FORMATS = {"xlsx": "openpyxl>=3.1", "parquet": "pyarrow>=16", "pdf": "pypdfium2>=5"}
+SPARK = ["pyspark>=4", "pandas", FORMATS["parquet"]]
 EXPERIMENTS = ["matplotlib>=3.8", "scikit-learn>=1.4", "scipy>=1.12", "sentencepiece"]
 
 setup(
@@ -94,14 +95,17 @@ setup(
         "gpu": ["cupy-cuda13x"],
         "experiments": EXPERIMENTS,
         **{name: [package] for name, package in FORMATS.items()},
+        "spark": SPARK,
         "formats": list(FORMATS.values()),
         "dev": [
             *EXPERIMENTS,
             *FORMATS.values(),
+            *SPARK,
             "build",
             "fhir.resources>=8",
             "hypothesis",
             "mypy",
+            "psutil",
             "pytest",
             "pytest-xdist",
             "python-docx",

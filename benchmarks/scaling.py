@@ -14,7 +14,7 @@ from string import ascii_lowercase
 from tempfile import TemporaryDirectory
 
 from spacy_clinical.batch.note import Note
-from spacy_clinical.batch.results import DEFAULT_MODEL, Options, Processor, Task
+from spacy_clinical.batch.results import Processor, Recipe, Task
 from spacy_clinical.corpora.notes import read_notes
 
 COUNTS = (2000, 20_000)
@@ -52,7 +52,7 @@ def seconds(processor: Processor, texts: list[str], length: int) -> float:
 def main(notes: Path) -> None:
     texts = [note.text for note in read_notes(notes)]
     Random(0).shuffle(texts)
-    processor = Processor(Task.RUN, DEFAULT_MODEL, Options())
+    processor = Processor(Recipe(Task.RUN))
     # This also fills the terminology's cache, whose making would count as memory of the first run.
     seconds(processor, texts, 2000)
     with TemporaryDirectory() as folder:

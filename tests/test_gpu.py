@@ -23,6 +23,19 @@ from spacy_clinical.text.spans import get_identifiers
 needs_gpu = pytest.mark.skipif(not (has_cupy_gpu and torch.cuda.is_available()), reason="no GPU, or no CuPy")
 
 
+def test_the_command_gives_the_same_there_or_says_why_it_cannot(cli, tmp_path):
+    (tmp_path / "in.jsonl").write_text('{"text": "Mr. Ito has gout."}\n{"text": "Slept well."}\n')
+    expected = cli("redact", "in.jsonl").stdout
+    try:
+        outcome = cli("redact", "in.jsonl", "--gpu", "--profile", "accurate")
+    finally:
+        require_cpu()
+    if has_cupy_gpu and torch.cuda.is_available():
+        assert outcome.stdout == expected
+    else:
+        assert (outcome.exit_code, outcome.stdout, "A GPU was asked for" in outcome.stderr) == (2, "", True)
+
+
 def test_a_gpu_that_is_not_there_is_a_clear_error():
     with pytest.raises(ValueError, match=r"A GPU was asked for, but|There is no GPU 99"):
         use_gpu(99)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from spacy_clinical.corpora.notes import LabelledNote, read_notes
+from spacy_clinical.corpora.open_labels import read_coded_open_notes
 from spacy_clinical.corpora.open_notes import read_aci_bench, read_codiesp_english
 from spacy_clinical.corpora.word_lists import read_names
 from spacy_clinical.evaluation.name_groups import recall_by_group
@@ -22,7 +23,7 @@ def assert_floors(nlp, notes, **floors):
 
 def test_our_held_out_notes(nlp, fast):
     notes = read_notes(ASSETS / "notes", "dev")
-    assert_floors(nlp, notes, phi_word_r=0.975, phi_word_p=0.895, icd_micro_f=0.6)
+    assert_floors(nlp, notes, phi_word_r=0.975, phi_word_p=0.895, icd_micro_f=0.74, icd_category_f=0.8)
     assert_floors(fast, notes, phi_word_r=0.965, phi_word_p=0.88)
 
 
@@ -36,7 +37,9 @@ def test_dictations_and_short_queries(nlp, fast, name):
 
 def test_development_notes(nlp, fast, corpus):
     notes = read_notes(corpus("dev-notes/notes.txt"))
-    assert_floors(nlp, notes, phi_word_r=0.985, phi_word_p=0.94, phi_strict_f=0.88, icd_micro_f=0.7)
+    assert_floors(
+        nlp, notes, phi_word_r=0.985, phi_word_p=0.94, phi_strict_f=0.88, icd_micro_f=0.82, icd_category_f=0.83
+    )
     assert_floors(fast, notes, phi_word_r=0.965, phi_word_p=0.92)
 
 
@@ -45,6 +48,11 @@ def test_no_group_of_names_is_left_behind(nlp):
         groups = recall_by_group(nlp, read_notes(ASSETS / "notes", "dev"), read_names(ASSETS / "names.tsv", "dev"), 15)
     assert len(groups) == 14
     assert {group: cases for group, cases in groups.items() if sum(cases.values()) / len(cases) < 0.9} == {}
+
+
+def test_visit_notes_that_people_wrote(nlp, corpus):
+    notes = read_coded_open_notes(ASSETS / "labels", corpus("aci-bench").parent, "dev")
+    assert_floors(nlp, notes, icd_micro_f=0.62, icd_category_f=0.7)
 
 
 def test_names_are_tried_between_the_words_of_their_place(fast):

@@ -15,6 +15,14 @@ from .device import current_device, has_bfloat16
 _FIRST_GRADIENT_SCALE = 2.0**12
 
 
+def predict_quickly(module: torch.nn.Module, inputs: ArgsKwargs) -> Any:
+    """Thinc switches every layer to evaluation and back on each call. Its training switches them itself."""
+    if module.training:
+        module.eval()
+    with torch.no_grad():
+        return module(*inputs.args, **inputs.kwargs)
+
+
 class SizedLaterShim(PyTorchShim):
     def __init__(
         self, build: Callable[..., torch.nn.Module], mixed_precision: bool, bfloat16: bool, int8: bool
@@ -43,6 +51,9 @@ class SizedLaterShim(PyTorchShim):
         is_short = is_train and self._may_use_bfloat16 and has_bfloat16("cpu")
         with torch.autocast("cpu", dtype=torch.bfloat16, enabled=is_short):
             return super().__call__(inputs, is_train)
+
+    def predict(self, inputs: ArgsKwargs) -> Any:
+        return predict_quickly(self._model, inputs)
 
     def begin_update(self, inputs: ArgsKwargs) -> tuple[Any, Callable[[ArgsKwargs], Any]]:
         outputs, backprop = super().begin_update(inputs)

@@ -9,10 +9,11 @@ from tqdm import tqdm
 from .errors import Failure, RunError
 from .job import Job
 from .note import Note
-from .pseudonyms import Pseudonyms, is_distinctive
+from .pseudonyms import Pseudonyms, with_ids_known
 from .reading.inputs import count_records
 from .results import Processor
 from .summary import Summary
+from .workers import process_records
 from .writing.formats import Format, printable
 
 # A run stops once it has read this many records, if under this share of them were done.
@@ -25,13 +26,7 @@ def report(message: str) -> None:
     tqdm.write(printable(message), file=sys.stderr)
 
 
-def _entry(job: Job, note: Note, processor: Processor, pseudonyms: Pseudonyms | None) -> dict[str, Any] | Failure:
-    # A note may quote its patient's id, or its own.
-    ids = [note.context.get("patient"), *[note.id] * bool(pseudonyms and not note.is_file)]
-    if known := [each for each in ids if is_distinctive(each)]:
-        note = note._replace(context={**note.context, "known": [*note.context.get("known", ()), *known]})
-    if isinstance(entry := processor(note), Failure):
-        return entry
+def _finished(job: Job, note: Note, entry: dict[str, Any], pseudonyms: Pseudonyms | None) -> dict[str, Any] | Failure:
     if job.chosen_format == Format.FHIR and entry["patient"] is None:
         return Failure(note.where, "it names no patient, and a Condition needs one. Give --patient-column")
     if not job.details:
@@ -53,8 +48,11 @@ def make_entries(
     """summary: of the entries before these. It counts each once the caller has dealt with it."""
     show_bar = sys.stderr.isatty() and not is_single
     total = count_records(job.inputs, job.columns) if show_bar else None
-    for record in tqdm(records, total=total, initial=summary.read, unit=" notes", disable=not show_bar):
-        entry = _entry(job, record, processor, pseudonyms) if isinstance(record, Note) else record
+    records = (with_ids_known(each, own=bool(pseudonyms)) if isinstance(each, Note) else each for each in records)
+    outcomes = process_records(records, processor, 1 if is_single else job.workers)
+    for record, entry in tqdm(outcomes, total=total, initial=summary.read, unit=" notes", disable=not show_bar):
+        if isinstance(record, Note) and not isinstance(entry, Failure):
+            entry = _finished(job, record, entry, pseudonyms)
         if isinstance(entry, Failure):
             if is_single:
                 raise RunError(f"{entry.where}: {entry.cause}.")

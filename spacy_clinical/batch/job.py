@@ -9,12 +9,17 @@ from pathlib import Path
 
 from .columns import Columns, plain_name
 from .errors import RunError
-from .results import Options, Task
+from .results import Recipe, Task
 from .sources import SIDE_FILES, Inputs, Source, is_among
 from .writing.formats import Format, format_of
 
 _OWN_FIELDS = ("id", "text", "codes", "codedetails")
 _DESCRIPTORS = ("/dev/std", "/dev/fd/", "/proc/self/fd/")
+
+
+class Engine(StrEnum):
+    LOCAL = "local"
+    SPARK = "spark"
 
 
 class Ids(StrEnum):
@@ -24,10 +29,8 @@ class Ids(StrEnum):
 
 @dataclass(frozen=True)
 class Job:
-    task: Task
+    recipe: Recipe
     inputs: Inputs
-    model: str
-    options: Options
     columns: Columns
     # As typed, since a closing slash means a folder.
     out: str | None = None
@@ -37,7 +40,10 @@ class Job:
     ids: Ids | None = None
     resume: bool = False
     keep_going: bool = False
-    any_language: bool = False
+    workers: int = 1
+
+    def ids_under(self, policy: str) -> Ids:
+        return self.ids or (Ids.RANDOM if policy in ("safe-harbor", "surrogate") else Ids.KEEP)
 
     @cached_property
     def output(self) -> Path | None:
@@ -78,7 +84,7 @@ class Job:
         if self.is_folder:
             self._check_folder(self.files["output"].resolve())
         # The key and the known identifiers must neither be lost nor come out as a note.
-        private = [Source(path, "") for path in (self.options.key_file, self.options.settings) if path]
+        private = [Source(path, "") for path in (self.recipe.options.key_file, self.recipe.options.settings) if path]
         for file in private:
             if is_among(self.inputs, file.path):
                 raise RunError(f"{file} is among the notes. Keep keys and settings out of the input.")
@@ -106,7 +112,7 @@ class Job:
         chosen = self.chosen_format
         if self.is_folder and chosen != Format.TEXT:
             raise RunError(f"{self.output}: it is a folder, which takes only text. Name a file.")
-        if chosen == Format.FHIR and self.task == Task.REDACT:
+        if chosen == Format.FHIR and self.recipe.task == Task.REDACT:
             raise RunError("FHIR output is Conditions, so it needs 'run' or 'code'.")
         if self.columns.keep and chosen in (Format.TEXT, Format.FHIR):
             raise RunError("--keep-column needs JSONL, CSV or Parquet output.")
@@ -114,5 +120,7 @@ class Job:
             raise RunError(f'The column "{taken[0]}" cannot be kept, since the results have one of that name.')
         if self.resume and (self.is_stream or not self.inputs.can_be_read_again):
             raise RunError("--resume needs files: name the input, and the output with -o.")
+        if self.recipe.gpu and self.workers > 1:
+            raise RunError("--gpu runs in one process, so it takes no --workers.")
         if self.columns.join and not self.columns.line:
             raise RunError("--line-join needs --line-column.")

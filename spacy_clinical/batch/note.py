@@ -1,7 +1,6 @@
 """A note on its way to the pipeline."""
 
 from collections.abc import Mapping
-from types import MappingProxyType
 from typing import Any, NamedTuple
 
 
@@ -9,9 +8,9 @@ class Note(NamedTuple):
     id: str | int
     text: str
     where: str
-    context: Mapping[str, Any] = MappingProxyType({})
+    context: Mapping[str, Any] = {}
     # The columns that pass to the output.
-    kept: Mapping[str, Any] = MappingProxyType({})
+    kept: Mapping[str, Any] = {}
     # Of those, the ones that repeat the note's id.
     id_columns: tuple[str, ...] = ()
     # Whether the id is a file's path.

@@ -18,25 +18,36 @@ def _hash(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
-def describe(job: Job, processor: Processor, ids: Ids) -> dict[str, Any]:
+def _components(processor: Processor) -> dict[str, Any]:
     """A settings file goes by its hash, since it lists identifiers."""
     components = processor.settings()
     for settings in components.values():
         settings.pop("key_file", None)
         if settings.get("settings"):
             settings["settings"] = {"sha256": hash_files(Path(settings["settings"]))[0]}
+    return components
+
+
+def _pipeline(processor: Processor) -> dict[str, Any]:
+    return {"release": __version__, "model": processor.identity(), "editions": processor.editions()}
+
+
+def pipeline_fingerprint(processor: Processor) -> str:
+    """The same on two machines only if they would give the same results."""
+    return _hash([_pipeline(processor), _components(processor), processor.secret("fingerprint")])
+
+
+def describe(job: Job, processor: Processor, ids: Ids, format: str | None) -> dict[str, Any]:
     return {
-        "release": __version__,
-        "model": processor.identity(),
-        "editions": processor.editions(),
+        **_pipeline(processor),
         "settings": {
-            "command": job.task,
-            "format": "folder" if job.is_folder else job.chosen_format,
+            "command": job.recipe.task,
+            "format": format,
             "ids": ids,
             "details": bool(job.details),
-            "any_language": job.any_language,
+            "any_language": job.recipe.any_language,
             "columns": {name: value for name, value in job.columns._asdict().items() if value},
-            **components,
+            **_components(processor),
         },
     }
 

@@ -8,9 +8,17 @@ from .columns import Columns, plain_name
 from .note import Note
 
 
-def is_distinctive(name: object) -> bool:
+def _is_distinctive(name: object) -> bool:
     """Whether the same characters elsewhere are this id, and not a count or a word."""
     return len(str(name)) > 4 and any(map(str.isdigit, str(name)))
+
+
+def with_ids_known(note: Note, *, own: bool) -> Note:
+    """A note may quote its patient's id, or its own."""
+    ids = [note.context.get("patient"), *[note.id] * (own and not note.is_file)]
+    if not (known := [each for each in ids if _is_distinctive(each)]):
+        return note
+    return note._replace(context={**note.context, "known": [*note.context.get("known", ()), *known]})
 
 
 def _with_new_ids(value: Any, new: dict[str, str]) -> Any:
@@ -22,7 +30,7 @@ def _with_new_ids(value: Any, new: dict[str, str]) -> Any:
     kind, _, name = str(value).rpartition("/")
     if kind.endswith("Patient") and name in new:
         return f"Patient/{new[name]}"
-    return new.get(str(value), value) if is_distinctive(value) else value
+    return new.get(str(value), value) if _is_distinctive(value) else value
 
 
 class Pseudonyms:
@@ -32,18 +40,18 @@ class Pseudonyms:
         self._secret = secret.encode()
         self._patient_columns = [name for name in columns.keep if plain_name(name) == plain_name(columns.patient or "")]
 
-    def _of(self, kind: str, original: object) -> str:
+    def of(self, kind: str, original: object) -> str:
         # The letter keeps a spreadsheet from reading it as a number.
         return kind + hmac.new(self._secret, ascii((kind, str(original))).encode(), hashlib.sha256).hexdigest()[:24]
 
     def replace(self, entry: dict[str, Any], note: Note) -> None:
         """Also gives the entry its line of the crosswalk."""
         result, patient = entry["result"], entry["patient"]
-        new = {str(note.id): self._of("n", note.id)}
+        new = {str(note.id): self.of("n", note.id)}
         entry["crosswalk"] = {"id": new[str(note.id)], "original_id": note.id}
         whole = dict.fromkeys(("id", *note.id_columns), new[str(note.id)])
         if patient is not None:
-            entry["patient"] = new[patient] = self._of("p", patient)
+            entry["patient"] = new[patient] = self.of("p", patient)
             entry["crosswalk"] |= {"patient": new[patient], "original_patient": patient}
             whole |= dict.fromkeys(self._patient_columns, new[patient])
         result |= {name: _with_new_ids(result[name], new) for name in note.kept} | whole

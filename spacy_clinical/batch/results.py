@@ -1,6 +1,7 @@
 """Runs the pipeline on a note, and keeps only what is safe to hand on."""
 
 from collections import Counter
+from contextlib import suppress
 from datetime import date
 from enum import StrEnum
 from pathlib import Path
@@ -49,14 +50,37 @@ class Options(NamedTuple):
         }
 
 
+class Recipe(NamedTuple):
+    """All that another process needs to make the same `Processor`. It holds no secret."""
+
+    task: Task
+    model: str = DEFAULT_MODEL
+    options: Options = Options()
+    any_language: bool = False
+    gpu: bool = False
+    today: date | None = None
+
+    def portable(self) -> "Recipe":
+        """For a process with another working folder."""
+        given = self.options._asdict()
+        paths: dict[str, Any] = {name: Path(given[name]).absolute() for name in ("settings", "key_file") if given[name]}
+        is_folder = Path(self.model).is_dir() and self.model != DEFAULT_MODEL
+        model = str(Path(self.model).absolute()) if is_folder else self.model
+        return self._replace(model=model, options=self.options._replace(**paths))
+
+
 class Processor:
-    def __init__(self, task: Task, model: str, options: Options, *, any_language: bool = False) -> None:
+    def __init__(self, recipe: Recipe) -> None:
         # spaCy takes seconds to import, which neither `--help` nor a bad input should wait for.
         import spacy
 
-        self._task = task
-        self._any_language = any_language
+        self.recipe = recipe
+        task, model, options, *_ = recipe
         try:
+            if recipe.gpu:
+                from ..base.device import use_gpu
+
+                use_gpu(0)
             self._nlp = spacy.load(model, exclude=["icd_coder"] if task == Task.REDACT else [], config=options.config())
         except Exception as error:
             raise RunError(f"The pipeline {model} cannot be loaded: {str(error).strip()}") from None
@@ -64,6 +88,8 @@ class Processor:
         needed = {"redactor"} if task == Task.REDACT else {"redactor", "icd_coder"}
         if missing := needed - self._names.keys():
             raise RunError(f"'{task}' needs a pipeline with {' and '.join(sorted(missing))}, and {model} has none.")
+        if recipe.today:
+            self.fix_today(recipe.today)
 
     def _component(self, factory: str) -> Any:
         return self._nlp.get_pipe(self._names[factory])
@@ -106,37 +132,52 @@ class Processor:
         """So that a run gives the same results after midnight."""
         redactor = self._component("redactor")
         redactor.as_of = redactor.as_of or day
+        self.recipe = self.recipe._replace(today=day)
+
+    def _refusal(self, note: Note) -> Failure | None:
+        ours = self._nlp.lang or ""
+        if self.recipe.any_language or not (other := other_language(note.text, ours, self._nlp.Defaults.stop_words)):
+            return None
+        cause = f'it seems to be in the language "{other}", and the pipeline reads "{ours}"'
+        return Failure(note.where, f"{cause}. --any-language would let it through")
+
+    def _together(self, notes: list[Note]) -> list[dict[str, Any]]:
+        # The zone frees the notes' strings, so memory does not grow with the run.
+        with self._nlp.memory_zone():
+            docs = [self._nlp.make_doc(note.text) for note in notes]
+            for doc, note in zip(docs, notes, strict=True):
+                doc._.context = dict(note.context)
+            pairs = zip(notes, self._nlp.pipe(docs), strict=True)
+            return [self._collect(note, doc._.redacted, doc._.replacements, doc._.icd_codes) for note, doc in pairs]
 
     def __call__(self, note: Note) -> dict[str, Any] | Failure:
         """RETURNS: the note's entry, of which only "result" is for handing on."""
-        nlp = self._nlp
         try:
-            if not self._any_language and (other := other_language(note.text, nlp.lang or "", nlp.Defaults.stop_words)):
-                cause = f'it seems to be in the language "{other}", and the pipeline reads "{nlp.lang}"'
-                return Failure(note.where, f"{cause}. --any-language would let it through")
-            # The zone frees the note's strings, so memory does not grow with the run.
-            with nlp.memory_zone():
-                doc = nlp.make_doc(note.text)
-                doc._.context = dict(note.context)
-                doc = nlp(doc)
-                return self._collect(note, doc._.redacted, doc._.replacements, doc._.icd_codes)
+            return self._refusal(note) or self._together([note])[0]
         except ContextError as error:
             return Failure(note.where, str(error).removesuffix("."))
         except Exception as error:
             # The message is left out because another library's may quote the note.
             return Failure(note.where, f"the pipeline failed with {type(error).__name__}")
 
+    def process(self, notes: list[Note]) -> list[dict[str, Any] | Failure]:
+        """As a batch, which a GPU needs. If that fails, each note is tried alone."""
+        with suppress(Exception):
+            if len(notes) > 1 and not any(map(self._refusal, notes)):
+                return [*self._together(notes)]
+        return [*map(self, notes)]
+
     def _collect(
         self, note: Note, text: str, replacements: list[dict[str, Any]], codes: list[dict[str, Any]]
     ) -> dict[str, Any]:
         def point(evidence: dict[str, int]) -> dict[str, Any]:
             start, end = to_redacted(evidence["start"], evidence["end"], replacements)
-            return {"start": start, "end": end} | ({"text": text[start:end]} if self._task == Task.CODE else {})
+            return {"start": start, "end": end} | ({"text": text[start:end]} if self.recipe.task == Task.CODE else {})
 
         result: dict[str, Any] = {"id": note.id}
-        if self._task != Task.CODE:
+        if self.recipe.task != Task.CODE:
             result["text"] = text
-        if self._task != Task.REDACT:
+        if self.recipe.task != Task.REDACT:
             result["codes"] = [code | {"evidence": [point(each) for each in code["evidence"]]} for code in codes]
         return {
             "result": result | dict(note.kept),

@@ -21,8 +21,6 @@ from .summary import Summary
 from .writing.delivery import check_writable, deliver
 from .writing.staging import Staging, are_intact, mark, publish, size_of
 
-_RANDOM_BY_DEFAULT = ("safe-harbor", "surrogate")
-
 
 class _Run:
     def __init__(self, job: Job) -> None:
@@ -38,9 +36,9 @@ class _Run:
         if self._is_single and isinstance(failure := ahead[0], Failure):
             raise RunError(f"{failure.where}: {failure.cause}.")
         self._records = chain(ahead, records)
-        self._processor = Processor(job.task, job.model, job.options, any_language=job.any_language)
+        self._processor = Processor(job.recipe)
         policy = self._processor.policy
-        self._ids = job.ids or (Ids.RANDOM if policy in _RANDOM_BY_DEFAULT else Ids.KEEP)
+        self._ids = job.ids_under(policy)
         if job.crosswalk and self._ids == Ids.KEEP:
             raise RunError("--crosswalk needs --ids random.")
         if policy == "surrogate" and not any("patient" in getattr(record, "context", ()) for record in ahead):
@@ -102,7 +100,7 @@ class _Run:
     def to_files(self, journal: Journal) -> bool:
         """RETURNS: whether there was anything to do."""
         job = self._job
-        description = describe(job, self._processor, self._ids)
+        description = describe(job, self._processor, self._ids, "folder" if job.is_folder else job.chosen_format)
         prints = fingerprints(job, self._processor, description)
         if job.resume and not journal.has_entries and self._is_finished(prints):
             report(f"{job.output} is already complete.")

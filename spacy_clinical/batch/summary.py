@@ -13,9 +13,9 @@ def _counts(counts: list[tuple[str, int]]) -> str:
 class Summary:
     def __init__(self) -> None:
         self.done = self.failed = 0
-        self._labels: Counter[str] = Counter()
-        self._codes: Counter[str] = Counter()
-        self._editions: Counter[str] = Counter()
+        self.labels: Counter[str] = Counter()
+        self.codes: Counter[str] = Counter()
+        self.editions: Counter[str] = Counter()
 
     @property
     def read(self) -> int:
@@ -27,22 +27,22 @@ class Summary:
             return
         codes = entry["result"].get("codes", ())
         self.done += 1
-        self._labels.update(entry["labels"])
-        self._codes.update(code["code"] for code in codes)
-        self._editions.update(f"{code['system']} {code['edition']}".strip() for code in codes)
+        self.labels.update(entry["labels"])
+        self.codes.update(code["code"] for code in codes)
+        self.editions.update(f"{code['system']} {code['edition']}".strip() for code in codes)
 
     def as_data(self) -> dict[str, Any]:
         return {
             "notes": {"read": self.read, "done": self.done, "failed": self.failed},
-            "identifiers": dict(self._labels.most_common()),
-            "commonest_codes": dict(self._codes.most_common(_CODES_SAVED)),
-            "codes_by_edition": dict(self._editions),
+            "identifiers": dict(self.labels.most_common()),
+            "commonest_codes": dict(self.codes.most_common(_CODES_SAVED)),
+            "codes_by_edition": dict(self.editions),
         }
 
     def lines(self) -> list[str]:
         lines = [f"{self.read:,} read: {self.done:,} done, {self.failed:,} failed."]
-        lines.append(f"Identifiers: {_counts(self._labels.most_common()) or 'none'}.")
-        if self._codes:
-            codes = _counts(self._codes.most_common(_CODES_SHOWN))
-            lines.append(f"Commonest codes ({', '.join(self._editions)}): {codes}.")
+        lines.append(f"Identifiers: {_counts(self.labels.most_common()) or 'none'}.")
+        if self.codes:
+            codes = _counts(self.codes.most_common(_CODES_SHOWN))
+            lines.append(f"Commonest codes ({', '.join(self.editions)}): {codes}.")
         return lines

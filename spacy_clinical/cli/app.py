@@ -6,13 +6,15 @@ from typing import Annotated, Any
 import typer
 
 from .. import __version__
+from ..batch.cluster.run import run_on_spark
 from ..batch.columns import Columns, Join
 from ..batch.entries import report
 from ..batch.errors import RunError
-from ..batch.job import Ids, Job
-from ..batch.results import DEFAULT_MODEL, Options, Task
+from ..batch.job import Engine, Ids, Job
+from ..batch.results import DEFAULT_MODEL, Options, Recipe, Task
 from ..batch.run import run_job
 from ..batch.sources import Inputs
+from ..batch.workers import count_cores
 from ..batch.writing.formats import Format
 
 # Typer's own tracebacks can show local variables, and so notes.
@@ -85,6 +87,9 @@ def _command(
     ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Finish a run that was interrupted.")] = False,
     keep_going: Annotated[bool, typer.Option("--keep-going", help="Go on even if nearly all records fail.")] = False,
+    workers: Annotated[int, typer.Option(min=0, help="Processes, of about 1 GB each. 0 is one for each core.")] = 1,
+    gpu: Annotated[bool, typer.Option("--gpu", help="Run the networks on the first GPU.")] = False,
+    engine: Annotated[Engine, typer.Option(help="spark goes from Parquet to a folder of Parquet.")] = Engine.LOCAL,
     text_column: Annotated[str | None, _reading("The column of the notes. Default: the obvious one.")] = None,
     id_column: Annotated[
         str | None, _reading("The column of their ids. Default: one named like id or note_id.")
@@ -164,10 +169,8 @@ def _command(
     )
     try:
         job = Job(
-            Task(context.command.name or ""),
+            Recipe(Task(context.command.name or ""), model, options, any_language, gpu),
             Inputs(inputs),
-            model,
-            options,
             columns,
             out=output,
             format=format,
@@ -176,9 +179,9 @@ def _command(
             ids=ids,
             resume=resume,
             keep_going=keep_going,
-            any_language=any_language,
+            workers=workers or count_cores(),
         )
-        failed = run_job(job)
+        failed = run_on_spark(job) if engine == Engine.SPARK else run_job(job)
     except BrokenPipeError:
         # Typer ends quietly when a reader such as `head` has had enough.
         raise

@@ -63,8 +63,9 @@ class ContextualEmbedding(Model[list[Window], list[Floats2d]]):
             segments = self.encoder.transformer.embeddings.token_type_embeddings.weight.data
             segments[1] = segments[0]
 
-    def count_pieces(self, note: TokenizedNote) -> list[int]:
-        pairs = zip(self.words(note), note.gaps, strict=True)
+    def count_pieces(self, note: TokenizedNote, stretch: range) -> list[int]:
+        part = slice(stretch.start, stretch.stop)
+        pairs = zip(self.words(note)[part], note.gaps[part], strict=True)
         return [len(self.pieces(word, gap)) + (gap >= Gap.LINE) for word, gap in pairs]
 
     def encode(self, window: Window) -> tuple[list[int], list[int], list[int]]:

@@ -14,6 +14,7 @@ from tokenizers import Tokenizer
 from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast
 
 from ..base.device import current_device, has_bfloat16
+from ..base.shim import predict_quickly
 from ..nn.dropout import QuickDropout
 from ..nn.storage import dump_weights, load_weights
 
@@ -45,6 +46,9 @@ class EncoderShim(HFShim):
         self._mixed_precision = is_wanted and device == "cuda" and has_bfloat16(device)
         with torch.autocast(device, dtype=torch.bfloat16) if is_wanted and has_bfloat16(device) else nullcontext():
             return super().__call__(inputs, is_train)
+
+    def predict(self, inputs: ArgsKwargs) -> Any:
+        return predict_quickly(self._model, inputs)
 
     def finish_update(self, optimizer: Optimizer) -> None:
         super().finish_update(cast(Optimizer, partial(optimizer, lr_scale=self._learn_rate_scale)))

@@ -57,9 +57,10 @@ class TaggerModel(Model[list[Window], CrfScores]):
             **({"vector_width": self.vocab.vectors_length} if self._pretrained else {}),
         )
 
-    def windows(self, note: TokenizedNote) -> list[Window]:
-        costs = self.contextual.count_pieces(note) if self.contextual else [1] * len(note.words)
-        return cut_windows(note, costs, size=self._window, margin=self._margin)
+    def windows(self, note: TokenizedNote, stretch: range | None = None) -> list[Window]:
+        stretch = stretch or range(len(note.words))
+        costs = self.contextual.count_pieces(note, stretch) if self.contextual else [1] * len(stretch)
+        return cut_windows(note, costs, size=self._window, margin=self._margin, offset=stretch.start)
 
     def describe(self, written_words: list[str]) -> dict[str, Tensor]:
         """The network's inputs that have a row for each distinct word."""

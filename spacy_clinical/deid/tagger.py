@@ -22,6 +22,7 @@ from ..text.context import read_context
 from ..text.extensions import PHI, context_of
 from ..text.spans import Identifier, get_gold_identifiers, get_identifiers, set_identifiers
 from .calibration import blended, calibrated
+from .doubts import find_doubts, judged
 from .exemptions import set_exempt
 from .findings import Named, find_known, with_safety_net
 from .frozen import cache_frozen_vectors
@@ -42,6 +43,7 @@ decoding = "marginals"
 profile = "accurate"
 fast_model = null
 settings = null
+cascade = true
 
 [deid_tagger.scorer]
 @scorers = "spacy_clinical.deid_scorer.v1"
@@ -77,6 +79,7 @@ class DeidTagger(ClinicalPipe):
         profile: str = "accurate",
         fast_model: Model | None = None,
         settings: str | None = None,
+        cascade: bool = True,
     ) -> None:
         if sensitivity is not None and not 0 < sensitivity < 1:
             raise ValueError(f"sensitivity must be above 0 and below 1, not {sensitivity}.")
@@ -92,6 +95,7 @@ class DeidTagger(ClinicalPipe):
             if isinstance(layer, TaggerModel):
                 layer.vocab = vocab
         self._decoding = decoding
+        self._cascade = cascade
         self._sensitivity = sensitivity
         self._safety_net = safety_net
         self._site = SiteSettings(Path(settings) if settings else None)
@@ -195,15 +199,25 @@ class DeidTagger(ClinicalPipe):
     def tag_chances(self, notes: list[TokenizedNote]) -> list[numpy.ndarray]:
         """(tokens, tags) for each note."""
         fitted = self.cfg["profiles"][self.profile] if self._decoding == "marginals" else {}
-        chances = self._network_chances(self.model, notes)
-        if share := fitted.get("fast_share"):
-            pairs = zip(chances, self._network_chances(self._models["fast"], notes), strict=True)
-            chances = [blended(*pair, share) for pair in pairs]
+        share = fitted.get("fast_share")
+        chances = self._blended_chances(notes, share) if share else self._network_chances(self.model, notes)
         return [calibrated(rows, *line) for rows in chances] if (line := fitted.get("calibration")) else chances
 
-    def _network_chances(self, model: TaggerModel, notes: list[TokenizedNote]) -> list[numpy.ndarray]:
+    def _blended_chances(self, notes: list[TokenizedNote], share: float) -> list[numpy.ndarray]:
+        fast = self._network_chances(self._models["fast"], notes)
+        threshold = 1 - self.sensitivity
+        doubts = [find_doubts(rows, threshold) if self._cascade else [range(len(rows))] for rows in fast]
+        windows = [w for note, its in zip(notes, doubts, strict=True) for d in its for w in self.model.windows(note, d)]
+        for rows, accurate, its in zip(fast, self._network_chances(self.model, notes, windows), doubts, strict=True):
+            for part in (judged(doubt, len(rows)) for doubt in its):
+                rows[part] = blended(accurate[part], rows[part], share)
+        return fast
+
+    def _network_chances(
+        self, model: TaggerModel, notes: list[TokenizedNote], only: list[Window] | None = None
+    ) -> list[numpy.ndarray]:
         chances = {note: numpy.zeros((len(note.tokens), 1 + 2 * len(self.labels)), "float32") for note in notes}
-        by_length = sorted((window for note in notes for window in model.windows(note)), key=len)
+        by_length = sorted((w for note in notes for w in model.windows(note)) if only is None else only, key=len)
         for windows in minibatch(by_length, _WINDOWS_AT_ONCE):
             for window, rows in zip(windows, self._decode_windows(model, windows), strict=True):
                 chances[window.note][window.start : window.end][window.core] = rows[window.core]
@@ -277,6 +291,7 @@ def make_deid_tagger(
     profile: str = "accurate",
     fast_model: Model | None = None,
     settings: str | None = None,
+    cascade: bool = True,
 ) -> DeidTagger:
     """Create the tagger.
 
@@ -286,6 +301,7 @@ def make_deid_tagger(
     decoding: "viterbi" takes the one likeliest tagging, as the paper does. It ignores `sensitivity`, and leaks more.
     profile: "accurate" trains `model`, and "fast" `fast_model`. Once calibrated, "accurate" runs both.
     settings: a TOML file of known identifiers, allowed words, patterns and the labels to replace.
+    cascade: where "accurate" runs both, run `model` only around the words of which `fast_model` is unsure.
     """
     return DeidTagger(
         nlp.vocab,
@@ -298,4 +314,5 @@ def make_deid_tagger(
         profile=profile,
         fast_model=fast_model,
         settings=settings,
+        cascade=cascade,
     )

@@ -81,11 +81,12 @@ class Window:
         return self.note.gaps[self.start : self.end]
 
 
-def cut_windows(note: TokenizedNote, costs: list[int], *, size: int, margin: int) -> list[Window]:
+def cut_windows(note: TokenizedNote, costs: list[int], *, size: int, margin: int, offset: int = 0) -> list[Window]:
     """Windows of at most `size` pieces whose cores hold each token once.
 
     costs: each token's number of pieces, none over `size - 2 * margin`.
     margin: pieces of context on each side of a core.
+    offset: the first of those tokens, where they are only a stretch of the note.
     """
     offsets = [0, *accumulate(costs)]
     windows = []
@@ -101,6 +102,6 @@ def cut_windows(note: TokenizedNote, costs: list[int], *, size: int, margin: int
             width = min(size, ceil((left - 2 * margin) / count) + 2 * margin + 4)
             last = max(first + 1, bisect_right(offsets, offsets[start] + width - margin) - 1)
             end = max(last, bisect_right(offsets, offsets[start] + width) - 1)
-        windows.append(Window(note, start, end, slice(first - start, last - start)))
+        windows.append(Window(note, offset + start, offset + end, slice(first - start, last - start)))
         first = last
     return windows

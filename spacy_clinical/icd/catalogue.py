@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ..nn.neighbours import Neighbours
 from .cache import cached, source_code
 from .concepts import Concepts, group_sides
 from .encoders import Encoders, content_words
@@ -47,6 +48,7 @@ class Catalogue:
         self.codes: list[str] = derived["concepts"]
         self.rows = {code: row for row, code in enumerate(self.codes)}
         self.vectors = torch.from_numpy(derived["vectors"])
+        self.neighbours = Neighbours(self.vectors)
         self.n_phrasings: dict[str, int] = derived["n_phrasings"]
         self._claims: dict[str, tuple[list[str], list[str]]] = {}
         self._word_vectors: dict[str, Tensor] = {}

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Self
@@ -24,6 +25,7 @@ def content_words(text: str) -> list[str]:
     return [word for word, its_stem in zip(words, stem_words(words), strict=True) if its_stem]
 
 
+@lru_cache(maxsize=20_000)
 def _parts(word: str, buckets: int) -> list[int]:
     """Its letter runs, and its stem with about the weight of them all, so that "hypo" and "hyper" stay apart."""
     marked = f"<{word}>"

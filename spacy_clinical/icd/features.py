@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from functools import cache, lru_cache
 from math import log1p
+from typing import NamedTuple
 
 import numpy
 import torch
@@ -24,6 +25,8 @@ N_CODE_FEATURES = 16 + 26
 _TITLE_WORDS = 16
 _CONTEXT_WORDS = 16
 _SIDES = {stem(side): side for side in ("right", "left", "bilateral")}
+# For each token, the positions, source and weight of some matches.
+Rivals = dict[int, set[tuple[frozenset[int], Source, float]]]
 
 
 @cache
@@ -49,18 +52,31 @@ def note_inputs(note: MaskedNote, word_ids: Mapping[str, int]) -> NoteInputs:
     )
 
 
+class _Surroundings(NamedTuple):
+    nearby: set[str]  # the stems of a sentence and its neighbours
+    sides: list[int]  # the positions of its words for a side
+    n_stems: int
+
+
+def _surroundings(number: int, note: MaskedNote, stems: list[str]) -> _Surroundings:
+    sentence, neighbours = note.sentences[number], note.sentences[max(0, number - 1) : number + 2]
+    return _Surroundings(
+        set(stems[neighbours[0].start : neighbours[-1].stop]),
+        [position for position in sentence if stems[position] in _SIDES],
+        sum(bool(stems[position]) for position in sentence),
+    )
+
+
 def _mention_features(
-    mention: Mention, side: str | None, note: MaskedNote, stems: list[str], rivals: dict[int, list[Mention]]
+    mention: Mention, side: str | None, note: MaskedNote, stems: list[str], rivals: Rivals, around: _Surroundings
 ) -> list[float]:
     """side: the code's. rivals: the whole, compact matches of any code that use each token."""
     extent, matched = mention.extent, set(mention.positions)
     between = [position for position in extent if position not in matched]
     strays = sum(bool(stems[position]) for position in between)
-    others = rivals.get(mention.anchor, [])
-    sentence = note.sentences[mention.sentence]
-    neighbours = note.sentences[max(0, mention.sentence - 1) : mention.sentence + 2]
-    nearby = set(stems[neighbours[0].start : neighbours[-1].stop])
-    sides = [position for position in sentence if stems[position] in _SIDES]
+    others = rivals.get(mention.anchor, ())
+    trust = min(mention.source, Source.TITLE)
+    nearby, sides, n_stems = around
     nearest_side = stems[min(sides, key=lambda position: abs(position - mention.anchor))] if sides else None
     return [
         mention.share,
@@ -80,15 +96,15 @@ def _mention_features(
         any(note.words[position] in ",;:." for position in between),
         list(mention.positions) == sorted(matched),
         # Part of a longer term, as "hypertension" is of "pulmonary hypertension".
-        any(matched < set(other.positions) for other in others),
-        any(matched <= set(other.positions) and other.source < min(mention.source, Source.TITLE) for other in others),
-        max((other.weight - mention.weight for other in others), default=0.0) / 10,
+        any(matched < positions for positions, _, _ in others),
+        any(source < trust and matched <= positions for positions, source, _ in others),
+        max((weight - mention.weight for _, _, weight in others), default=0.0) / 10,
         # "all" and "aids" are no diagnoses in a note that has capitals.
         mention.source == Source.ABBREVIATION
         and note.has_mixed_case
         and not note.tokens[mention.anchor].text.isupper(),
         len(note.words[mention.anchor]) < 3,
-        len(matched) / max(1, sum(bool(stems[position]) for position in sentence)),
+        len(matched) / max(1, n_stems),
         mention.sentence / len(note.sentences),
         *_one_hot(mention.source, len(Source)),
         *note.statuses[mention.anchor].tolist(),
@@ -138,8 +154,8 @@ def _overlaps(codes: list[str], proposals: Proposals) -> torch.Tensor:
                 if proposals.stems[position] not in _SIDES:
                     users[position].add(row)
     overlaps = numpy.zeros((len(codes), len(codes)), dtype=bool)
-    for rows in users.values():
-        overlaps[numpy.ix_(list(rows), list(rows))] = True
+    for rows in map(numpy.array, {tuple(rows) for rows in users.values()}):
+        overlaps[rows[:, None], rows] = True
     return torch.from_numpy(overlaps)
 
 
@@ -153,12 +169,13 @@ def code_inputs(
     phrased_codes: set[str],
 ) -> CodeInputs:
     """titles: the codes to score, with their descriptions."""
-    rivals = defaultdict(list)
+    rivals: Rivals = defaultdict(set)
+    around = cache(lambda number: _surroundings(number, note, proposals.stems))
     for mentions in proposals.mentions.values():
         for mention in mentions:
             if not mention.missing and len(mention.extent) <= 2 * len(mention.positions):
                 for position in mention.positions:
-                    rivals[position].append(mention)
+                    rivals[position].add((frozenset(mention.positions), mention.source, mention.weight))
     sides = Counter(_SIDES[word] for word in proposals.stems if word in _SIDES)
 
     title_ids = numpy.full((len(titles), _TITLE_WORDS), -1)
@@ -168,13 +185,13 @@ def code_inputs(
     for row, (code, description) in enumerate(titles.items()):
         title = _title_words(description)
         title_ids[row, : len(title)] = [word_ids.get(word, 0) for word in title[:_TITLE_WORDS]]
-        count = proposals.counts.get(code, 0)
+        count, side = proposals.counts.get(code, 0), _side_of(title)
         given = (log1p(count), count > 0, code in phrased_codes, code in code_ids)
         code_features.append(_code_features(code, title, sides, note, *given))
         for slot, mention in enumerate(proposals.mentions.get(code, ())):
             slots[row, slot] = len(owned)
             owned.append((row, mention))
-            features.append(_mention_features(mention, _side_of(title), note, proposals.stems, rivals))
+            features.append(_mention_features(mention, side, note, proposals.stems, rivals, around(mention.sentence)))
 
     contexts = numpy.array([_context(mention, note.sentences[mention.sentence]) for _, mention in owned], dtype="int64")
     positions, roles = torch.from_numpy(contexts.reshape(len(owned), 2, _CONTEXT_WORDS)).unbind(dim=1)

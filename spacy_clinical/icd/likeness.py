@@ -1,6 +1,7 @@
 """Features that say, through the pretrained encoders, how well a note's words support each proposed concept."""
 
 from collections.abc import Iterable
+from functools import reduce
 from itertools import chain
 from math import log1p
 
@@ -35,15 +36,15 @@ class _Titles:
             self.columns[row, : len(said)] = [columns.setdefault(word, len(columns)) for word in said]
             present[row, : len(said)] = 1
         vectors = catalogue.title_vectors(list(columns))
-        self._vectors = unit(vectors)
+        self._vectors = unit(vectors).numpy().T
         weights = vectors.norm(dim=1).numpy()[self.columns] * present
         self.totals = weights.sum(axis=1)
         self._weights = weights / weights.sum(axis=1, keepdims=True).clip(1e-6)
 
-    def nearness(self, words: Tensor) -> numpy.ndarray:
-        """For each word of a title, the similarity of the nearest of these words."""
-        parts = [(unit(part) @ self._vectors.T).amax(dim=0) for part in words.split(_WORDS_AT_ONCE)]
-        return torch.stack(parts).amax(dim=0).numpy()
+    def nearness(self, words: numpy.ndarray) -> numpy.ndarray:
+        """For each word of a title, the similarity of the nearest of these unit vectors."""
+        parts = (words[start : start + _WORDS_AT_ONCE] for start in range(0, len(words), _WORDS_AT_ONCE))
+        return reduce(numpy.maximum, ((part @ self._vectors).max(axis=0) for part in parts))
 
     def support(self, nearness: numpy.ndarray, rows: numpy.ndarray | slice) -> list[numpy.ndarray]:
         """nearness: (rows, title words). RETURNS: its weighted mean, and the weight of the least supported word."""
@@ -83,14 +84,14 @@ def likeness_features(
     catalogue: Catalogue,
 ) -> tuple[Tensor, Tensor]:
     """RETURNS: (codes, features), and (mentions, features) in the order of the codes."""
-    titles, denials = (_Titles(list(words), catalogue) for words in zip(*map(catalogue.claims, codes), strict=True))
+    titles, denials = (_Titles(list(each), catalogue) for each in zip(*map(catalogue.claims, codes), strict=True))
     concepts = catalogue.vectors[[catalogue.rows[code] for code in codes]]
     owned = [(row, mention) for row, code in enumerate(codes) for mention in proposals.mentions.get(code, ())]
     owners = numpy.array([row for row, _ in owned], dtype="int64")
-    encode = catalogue.encoders.network.phrases
+    encode, words = catalogue.encoders.network.phrases, unit(vectors.words).numpy()
 
     def nearness(positions: Iterable[int], of: _Titles = titles) -> numpy.ndarray:
-        return of.nearness(vectors.words[sorted({0, *(vectors.rows[position] for position in positions)})])
+        return of.nearness(words[sorted({0, *map(vectors.rows.__getitem__, positions)})])
 
     def support(positions: Iterable[int], of: _Titles = titles) -> list[numpy.ndarray]:
         return of.support(nearness(positions, of)[of.columns], slice(None))

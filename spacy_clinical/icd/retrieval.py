@@ -9,6 +9,8 @@ import torch
 from torch import Tensor
 
 from ..nn.phrases import bags, pool
+from ..text.sections import SECTIONS
+from .assertion import STATUSES
 from .catalogue import Catalogue
 from .note import MaskedNote
 from .proposals import Mention
@@ -19,13 +21,13 @@ LONGEST_SPAN = 5
 SHARPNESS = 20.0
 _LONGEST_CLAUSE = 10
 _BREAKS = frozenset([*",;:()", "<id>"])
+_SELDOM_BILLED = ("systems", "examination", "instructions")
 _LEAST_GATE = 0.0
 _LEAST_SIMILARITY = 0.42
 _LEAST_CHANCE = 0.04
 _CONCEPTS_A_SPAN = 5
 _CONCEPTS_A_SENTENCE = 14
-_SPANS_AT_ONCE = 256
-_LANES = 16
+_SPANS_AT_ONCE = 1024
 
 
 class NoteVectors(NamedTuple):
@@ -70,34 +72,34 @@ def _spans(sentence: range, words: list[str], stems: list[str]) -> Iterator[tupl
                 yield joined
 
 
-def _nearest(vectors: Tensor, catalogue: Catalogue) -> tuple[Tensor, Tensor]:
-    """(spans, few) similarities and rows. Finding the best lanes first is several times as fast as one `topk`."""
-    similarities = vectors @ catalogue.vectors.T
-    count = similarities.shape[1]
-    lane_count = count // _LANES
-    if lane_count < _CONCEPTS_A_SPAN:
-        return similarities.topk(min(count, _CONCEPTS_A_SPAN))
-    lanes = similarities[:, : lane_count * _LANES].unflatten(1, (_LANES, lane_count)).amax(dim=1)
-    rows = (lanes.topk(_CONCEPTS_A_SPAN).indices[:, :, None] + torch.arange(_LANES) * lane_count).flatten(1)
-    rows = torch.cat([rows, torch.arange(lane_count * _LANES, count).expand(len(rows), -1)], dim=1)
-    best = similarities.gather(1, rows).topk(_CONCEPTS_A_SPAN)
-    return best.values, rows.gather(1, best.indices)
+def _worth_retrieving(note: MaskedNote, stems: list[str]) -> list[str]:
+    """Blanks the words from which a bill gains nothing that matching would not find. Retrieval is the dearest step."""
+    if note.visit.mode != "billing":
+        return stems
+    stems, negated = list(stems), note.statuses[:, STATUSES.index("negated")].tolist()
+    for sentence, section in zip(note.sentences, note.sections, strict=True):
+        for position in () if SECTIONS[section] == "assessment" else sentence:
+            if negated[position] or SECTIONS[section] in _SELDOM_BILLED:
+                stems[position] = ""
+    return stems
 
 
 def retrieve(note: MaskedNote, stems: list[str], vectors: NoteVectors, catalogue: Catalogue) -> list[dict[str, Hit]]:
     """For each sentence, its likeliest concepts, each with the words that come nearest to it."""
     places: dict[tuple[int, ...], list[tuple[int, tuple[int, ...]]]] = defaultdict(list)
+    stems = _worth_retrieving(note, stems)
+    wordy = {position for position, each in enumerate(stems) if len(each) > 1 and each.isalpha()}
     for number, sentence in enumerate(note.sentences):
         for positions in dict.fromkeys(_spans(sentence, note.words, stems)):
-            if any(len(stems[position]) > 1 and stems[position].isalpha() for position in positions):
-                places[tuple(vectors.rows[position] for position in positions)].append((number, positions))
+            if not wordy.isdisjoint(positions):
+                places[tuple(map(vectors.rows.__getitem__, positions))].append((number, positions))
     found: list[dict[str, Hit]] = [{} for _ in note.sentences]
     spans = list(places)
     for first in range(0, len(spans), _SPANS_AT_ONCE):
         batch = spans[first : first + _SPANS_AT_ONCE]
-        phrases, gates = catalogue.encoders.network.phrases(pool(vectors.words, bags([list(span) for span in batch])))
+        phrases, gates = catalogue.encoders.network.phrases(pool(vectors.words, bags(batch)))
         passed = (gates > _LEAST_GATE).nonzero().squeeze(1)
-        similarities, rows = _nearest(phrases[passed], catalogue)
+        similarities, rows = catalogue.neighbours.nearest(phrases[passed], _CONCEPTS_A_SPAN)
         chances = (SHARPNESS * similarities).softmax(dim=1)
         kept = (similarities >= _LEAST_SIMILARITY) & (chances >= _LEAST_CHANCE)
         columns = (passed[:, None].expand_as(rows), rows, similarities, chances, similarities[:, :1] - similarities)

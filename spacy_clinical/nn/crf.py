@@ -4,6 +4,7 @@ Tag 0 is O, and label `i` has B at `1 + 2i` and I at `2 + 2i`. Any tag may open 
 start inside an identifier. Shapes: emissions (batch, steps, tags), transitions (from, to), lengths (batch,).
 """
 
+import numpy
 import torch
 from torch import Tensor
 
@@ -21,11 +22,8 @@ def constrain(transitions: Tensor) -> Tensor:
     return transitions.masked_fill(is_inside[None, :] & (labels[:, None] != labels[None, :]), _FORBIDDEN)
 
 
-def _sweep(emissions: Tensor, transitions: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
-    """The forward algorithm, rescaled at each step so that a step is one matrix product.
-
-    RETURNS: each step's tag distribution given the steps up to it, and the log partition function.
-    """
+def _log_partition(emissions: Tensor, transitions: Tensor, lengths: Tensor) -> Tensor:
+    """The forward algorithm, rescaled at each step so that a step is one matrix product."""
     peaks = emissions.detach().amax(dim=-1, keepdim=True)
     # The floor keeps some path alive whatever the emissions, so no total is zero.
     potentials = (emissions - peaks).double().clamp(min=-200).exp().unbind(dim=1)
@@ -37,27 +35,37 @@ def _sweep(emissions: Tensor, transitions: Tensor, lengths: Tensor) -> tuple[Ten
         totals.append(belief.sum(dim=-1, keepdim=True))
         beliefs.append(belief / totals[-1])
     steps = torch.cat(totals, dim=1).log() + peaks.squeeze(-1)
-    return torch.stack(beliefs, dim=1), (steps * length_mask(lengths, emissions.shape[1])).sum(dim=1)
+    return (steps * length_mask(lengths, emissions.shape[1])).sum(dim=1)
 
 
 def negative_log_likelihood(emissions: Tensor, transitions: Tensor, lengths: Tensor, allowed: Tensor) -> Tensor:
     """Summed over the batch. `allowed` (batch, steps, tags) marks the tags that agree with the gold."""
     both = torch.cat([emissions, emissions.masked_fill(~allowed, _FORBIDDEN)])
-    every_path, gold_paths = _sweep(both, transitions, lengths.repeat(2))[1].chunk(2)
+    every_path, gold_paths = _log_partition(both, transitions, lengths.repeat(2)).chunk(2)
     return (every_path - gold_paths).sum()
 
 
 def marginals(emissions: Tensor, transitions: Tensor, lengths: Tensor) -> Tensor:
-    """Each step's tag probabilities given the whole sequence: (batch, steps, tags)."""
-    filtered, _ = _sweep(emissions, transitions, lengths)
-    moves = transitions.double().exp()
-    predicted = (filtered @ moves).clamp(min=1e-300)
-    has_next = length_mask(lengths - 1, emissions.shape[1])[:, :, None]
-    smoothed = filtered.clone()
-    for step in range(emissions.shape[1] - 2, -1, -1):
-        future = (smoothed[:, step + 1] / predicted[:, step]) @ moves.T
-        smoothed[:, step] *= torch.where(has_next[:, step], future, 1.0)
-    return smoothed.float()
+    """Each step's tag probabilities given the whole sequence: (batch, steps, tags).
+
+    It runs in NumPy, whose small operations cost a fraction of torch's, and sweeps both ways at once.
+    """
+    potentials = (emissions - emissions.amax(dim=-1, keepdim=True)).detach().double().clamp(min=-200).exp().numpy()
+    moves = transitions.detach().double().exp().numpy()
+    batch, steps, _ = potentials.shape
+    rows, mirror = numpy.arange(batch)[:, None], (lengths.numpy()[:, None] - 1 - numpy.arange(steps)) % steps
+    # (steps, direction, batch, tags)
+    both = numpy.stack([potentials, potentials[rows, mirror]]).transpose(2, 0, 1, 3).copy()
+    both_moves = numpy.stack([moves, moves.T])
+    messages = numpy.ones_like(both)
+    with numpy.errstate(all="ignore"):
+        for step in range(steps - 1):
+            belief = both[step] * messages[step]
+            belief /= belief.sum(axis=-1, keepdims=True)
+            numpy.matmul(belief, both_moves, out=messages[step + 1])
+        from_left, from_right = messages.transpose(1, 2, 0, 3)
+        joint = potentials * from_left * from_right[rows, mirror]
+        return torch.from_numpy(joint / joint.sum(axis=-1, keepdims=True).clip(1e-300)).float()
 
 
 def best_path_indicators(emissions: Tensor, transitions: Tensor, lengths: Tensor) -> Tensor:

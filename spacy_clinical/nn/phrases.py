@@ -1,5 +1,9 @@
 """The pretrained encoders of phrases and of codes, which share one space and one table of hashed word parts."""
 
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy
 import torch
 from torch import Tensor, nn
 
@@ -9,9 +13,10 @@ from .dropout import drop_ids
 Bags = tuple[Tensor, Tensor]
 
 
-def bags(members: list[list[int]]) -> Bags:
-    lengths = torch.tensor([len(each) for each in members], dtype=torch.long)
-    return torch.tensor([one for each in members for one in each], dtype=torch.long), lengths.cumsum(dim=0) - lengths
+def bags(members: Sequence[Sequence[int]]) -> Bags:
+    lengths = numpy.fromiter(map(len, members), "int64")
+    joined = numpy.fromiter(chain.from_iterable(members), "int64")
+    return torch.from_numpy(joined), torch.from_numpy(lengths.cumsum() - lengths)
 
 
 def pool(vectors: Tensor, of: Bags) -> Tensor:

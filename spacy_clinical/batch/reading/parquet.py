@@ -24,6 +24,10 @@ def _values(column: Any) -> list[Any]:
     return [Faulty("holds values that cannot be read")] * len(column)
 
 
+def rows_of(batch: Any) -> Iterator[tuple[Any, ...]]:
+    return zip(*map(_values, batch.columns), strict=True)
+
+
 def read_parquet(stream: IO[bytes], source: Source) -> Iterator[Row]:
     parquet = import_extra("pyarrow.parquet", "parquet")
     number = 0
@@ -36,6 +40,6 @@ def read_parquet(stream: IO[bytes], source: Source) -> Iterator[Row]:
             packed = sum(layout.column(each).total_compressed_size for each in range(layout.num_columns))
             limits.check_expansion(packed, layout.total_byte_size)
             for batch in file.iter_batches(_ROWS_AT_ONCE, row_groups=[group], use_threads=False):
-                for cells in zip(*map(_values, batch.columns), strict=True):
+                for cells in rows_of(batch):
                     number += 1
                     yield Row(f"{source}, row {number}", f"{source.id}:{number}", header.fields(cells))

@@ -89,7 +89,7 @@ def _read_line(value: Any, name: str) -> int:
     return int(match[1])
 
 
-class _Layout:
+class Layout:
     def __init__(self, sample: list[Mapping[str, Any]], columns: Columns, *, is_table: bool) -> None:
         self._columns, self._is_table = columns, is_table
         names = dict.fromkeys(name for fields in sample for name in fields)
@@ -97,15 +97,15 @@ class _Layout:
             raise Unreadable(f'it has no column "{absent[0]}". {listing(names)}')
         self._text = columns.text or choose_text(sample)
         is_ours = not is_table and plain_name(self._text) == "text"
-        self._id = columns.id or next((name for name in ID_NAMES if is_ours or find_field(names, name)), None)
-        if any(plain_name(name) == plain_name(self._text) for name in (*columns.keep, self._id or "")):
+        self.id = columns.id or next((name for name in ID_NAMES if is_ours or find_field(names, name)), None)
+        if any(plain_name(name) == plain_name(self._text) for name in (*columns.keep, self.id or "")):
             raise Unreadable(f'its "{self._text}" holds the notes, so it can neither be kept nor be the id')
-        self._id_columns = tuple(name for name in columns.keep if plain_name(name) == plain_name(self._id or ""))
+        self._id_columns = tuple(name for name in columns.keep if plain_name(name) == plain_name(self.id or ""))
 
     def _id_of(self, row: Row) -> str | int | None:
-        if not self._id or not (self._columns.id or find_field(row.fields, self._id)):
+        if not self.id or not (self._columns.id or find_field(row.fields, self.id)):
             return None
-        return _read_id(read_field(row.fields, self._id), self._id, is_table=self._is_table)
+        return _read_id(read_field(row.fields, self.id), self.id, is_table=self._is_table)
 
     def note(self, row: Row) -> Note:
         """Its text still has any markup, since it may be only a part."""
@@ -147,7 +147,7 @@ def read_rows(
     while not layout and (first := list(islice(rows, SAMPLED_ROWS))):
         if sample := [row.fields for row in first if isinstance(row, Row)]:
             try:
-                layout = _Layout(sample, columns, is_table=is_table)
+                layout = Layout(sample, columns, is_table=is_table)
             except Unreadable as error:
                 yield Failure(where, str(error))
                 return
