@@ -1,7 +1,9 @@
 """Runs the pipeline on a note, and keeps only what is safe to hand on."""
 
+import gc
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import date
 from enum import StrEnum
 from pathlib import Path
@@ -69,7 +71,20 @@ class Recipe(NamedTuple):
         return self._replace(model=model, options=self.options._replace(**paths))
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Importing and loading make millions of objects and no garbage, and each collection would walk them all."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_collecting:
+            gc.enable()
+
+
 class Processor:
+    @_without_collecting()
     def __init__(self, recipe: Recipe) -> None:
         # spaCy takes seconds to import, which neither `--help` nor a bad input should wait for.
         import spacy

@@ -36,7 +36,7 @@ class _Titles:
             self.columns[row, : len(said)] = [columns.setdefault(word, len(columns)) for word in said]
             present[row, : len(said)] = 1
         vectors = catalogue.title_vectors(list(columns))
-        self._vectors = unit(vectors).numpy().T
+        self._vectors = unit(vectors).T
         weights = vectors.norm(dim=1).numpy()[self.columns] * present
         self.totals = weights.sum(axis=1)
         self._weights = weights / weights.sum(axis=1, keepdims=True).clip(1e-6)
@@ -44,7 +44,8 @@ class _Titles:
     def nearness(self, words: numpy.ndarray) -> numpy.ndarray:
         """For each word of a title, the similarity of the nearest of these unit vectors."""
         parts = (words[start : start + _WORDS_AT_ONCE] for start in range(0, len(words), _WORDS_AT_ONCE))
-        return reduce(numpy.maximum, ((part @ self._vectors).max(axis=0) for part in parts))
+        # NumPy's own product would wake a second pool of threads, which would fight torch's for the cores.
+        return reduce(numpy.maximum, ((torch.from_numpy(part) @ self._vectors).numpy().max(axis=0) for part in parts))
 
     def support(self, nearness: numpy.ndarray, rows: numpy.ndarray | slice) -> list[numpy.ndarray]:
         """nearness: (rows, title words). RETURNS: its weighted mean, and the weight of the least supported word."""
