@@ -15,6 +15,7 @@ from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast
 
 from ..base.device import current_device, has_bfloat16
 from ..base.shim import predict_quickly
+from ..nn.bert import Bert, is_plain_bert
 from ..nn.dropout import QuickDropout
 from ..nn.storage import dump_weights, load_weights
 
@@ -75,8 +76,9 @@ class EncoderShim(HFShim):
                 tokenizer_object=Tokenizer.from_str(stored["tokenizer"]), **stored["special_tokens"]
             )
             config = AutoConfig.for_model(**json.loads(stored["config"]))
-            self._model = AutoModel.from_config(config, attn_implementation="eager")
-            self._model.load_state_dict(load_weights(stored["weights"]))
+            build = Bert if is_plain_bert(config) else partial(AutoModel.from_config, attn_implementation="eager")
+            self._model = build(config)
+            self._model.load_state_dict(load_weights(stored["weights"]), assign=True)
             self._model.to(current_device())
             self._hfmodel = HFObjects(tokenizer, self._model, None)
         return self
