@@ -38,14 +38,14 @@ def _floats(rows: list[list[float]], width: int) -> torch.Tensor:
     return torch.from_numpy(numpy.array(rows, dtype="float32").reshape(len(rows), width))
 
 
-def note_inputs(note: MaskedNote, word_ids: Mapping[str, int]) -> NoteInputs:
+def note_inputs(note: MaskedNote, word_ids: Mapping[str, int], respelled: list[str] | None = None) -> NoteInputs:
     count = len(note.sentences)
     sentences = [
         [*_one_hot(section, len(SECTIONS)), number / count, log1p(len(sentence)) / 3]
         for number, (sentence, section) in enumerate(zip(note.sentences, note.sections, strict=True))
     ]
     return NoteInputs(
-        words=torch.tensor([word_ids.get(word, 0) for word in note.words]),
+        words=torch.tensor([word_ids.get(word, 0) for word in respelled or note.words]),
         word_features=torch.from_numpy(note.statuses),
         lengths=torch.tensor([len(sentence) for sentence in note.sentences]),
         sentence_features=_floats(sentences, N_SENTENCE_FEATURES),

@@ -177,7 +177,7 @@ class PretrainedModel(CodingModel):
         pretrained = PretrainedInputs(
             unit(vectors.words)[vectors.rows], catalogue.vectors[[catalogue.rows[code] for code in codes]]
         )
-        return Prepared(catalogue, codes, proposals, features.note_inputs(note, word_ids), inputs, pretrained)
+        return Prepared(catalogue, codes, proposals, features.note_inputs(note, word_ids, words), inputs, pretrained)
 
 
 @registry.architectures("spacy_clinical.GroundedHAN.v2")

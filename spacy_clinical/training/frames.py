@@ -16,8 +16,18 @@ from .diagnoses import DiagnosisSwapper
 
 # How often each kind is drawn.
 _KINDS = {"current": 10, "negated": 2, "uncertain": 2, "hypothetical": 1.5, "relative": 0.7, "past": 0.7, "filler": 3}
+_PROSE_KINDS = {"negated": 4, "filler": 5}
 _UNCODED = ("negated", "hypothetical", "filler")
 _HEADINGS = ("", "", "", "Assessment: ", "ASSESSMENT\n\n", "Impression:\n", "A/P:\n", "Dx: ", "Assessment and Plan\n")
+# Each ends the reach of a denial, and what follows it counts as it would alone.
+_CONTRASTS = (", but ", ", but ", " but ", ", although ", ", though ", "; however, ", ", however ", ", yet ", "; ")
+# What stands between a list's items, and before its last.
+_LIST_JOINS = {
+    "current": [*[(", ", " and "), (", ", ", "), (", ", ", and ")] * 3, (" / ", " / "), (" + ", " + "), (", ", " & ")],
+    "negated": [(", ", " or "), (", ", ", or "), (", ", " or "), ("/", "/")],
+}
+_BARE_LISTS = {"current": "{}", "negated": "No {}"}
+_LIST_SHARE = 0.2
 _DETAIL_HEADINGS = ("", "HPI: ", "HISTORY OF PRESENT ILLNESS\n\n", "RESULTS\n\n", "Imaging: ", "PMH: ")
 # These have history codes, which a frame cannot tell whether to give.
 _HAS_HISTORY_CODE = "C D0 E1 I F1 N20"
@@ -51,13 +61,13 @@ class Framer:
         self._swapper = swapper
         self._rng = rng
 
-    def _sentence(self, kind: str) -> tuple[str, str]:
+    def _sentence(self, kind: str, *, may_be_bare: bool = True) -> tuple[str, str]:
         """RETURNS: the sentence, and the code that it names or ""."""
         rng = self._rng
         frame = rng.choice(self._frames[kind])
         if kind == "filler":
             return frame, ""
-        if kind == "current" and rng.random() < 0.4:
+        if kind == "current" and may_be_bare and rng.random() < 0.4:
             # Any code can stand alone in a list, in a clinician's words or the official ones.
             code = rng.choice(self._titled if rng.random() < 0.35 else self._phrased)
             return rng.choice(self._phrasings.get(code) or [self._concepts.title(code)]), code
@@ -66,6 +76,23 @@ class Framer:
         if kind in ("relative", "past") and is_within(code, _HAS_HISTORY_CODE):
             return self._sentence("filler")
         return frame.replace("{}", rng.choice(self._phrasings[code])), code
+
+    def _run_in_list(self, kind: str) -> tuple[str, list[str]]:
+        """Several diseases in one sentence, all current or all denied."""
+        rng = self._rng
+        drawn = (self._swapper.draw("disease") for _ in range(rng.choice([2, 2, 3, 3, 4, 5])))
+        codes = list({code[:2]: code for code in drawn}.values())
+        *firsts, last = (rng.choice(self._phrasings[code][:3]) for code in codes)
+        comma, final = rng.choice(_LIST_JOINS[kind])
+        frames = [each for each in self._frames[kind] if each.rstrip(".").endswith("{}")]
+        frame = rng.choice(frames) if frames and (kind != "current" or rng.random() < 0.5) else _BARE_LISTS[kind]
+        return frame.replace("{}", final.join(filter(None, (comma.join(firsts), last)))), codes
+
+    def _statement(self, kind: str, *, may_be_bare: bool) -> tuple[str, list[str]]:
+        if kind in _LIST_JOINS and self._rng.random() < _LIST_SHARE:
+            return self._run_in_list(kind)
+        sentence, code = self._sentence(kind, may_be_bare=may_be_bare)
+        return sentence, [code] if code else []
 
     def _scattered(self) -> LabelledNote | None:
         """The history gives the kind of a disease, and the assessment only its name."""
@@ -82,23 +109,40 @@ class Framer:
         text = f"{heading}{history}\n\n{rng.choice(_HEADINGS[3:])}{assessment}\n{filler}"
         return LabelledNote("framed", "list", (code,), ((text, None),))
 
+    def _as_prose(self, sentences: list[str]) -> str:
+        """Neighbours are often joined as the clauses of one sentence."""
+        text = ""
+        for number, each in enumerate(sentences):
+            clause = each.rstrip(".")
+            if number and ":" not in each + sentences[number - 1] and self._rng.random() < 0.55:
+                text += self._rng.choice(_CONTRASTS) + (
+                    clause[0].lower() + clause[1:] if clause[1:2].islower() else clause
+                )
+            else:
+                text += ". " * bool(number) + clause
+        return f"{text}."
+
     def note(self, mode: str) -> LabelledNote:
         rng = self._rng
         if mode == "billing" and rng.random() < 0.15:
             return next(filter(None, (self._scattered() for _ in range(50))), None) or self.note(mode)
-        is_inpatient = rng.random() < 0.3
-        sentences, codes, taken = [], [], set()
-        for kind in rng.choices(list(_KINDS), list(_KINDS.values()), k=rng.choice([1, 1, 2, 3, 4, 5, 6])):
-            sentence, code = self._sentence(kind)
-            if code[:2] not in taken:
-                taken.add(code[:2])
+        is_inpatient, is_prose = rng.random() < 0.3, rng.random() < 0.35
+        sentences, codes, taken = [], [], set[str]()
+        weights = _KINDS | (_PROSE_KINDS if is_prose else {})
+        for kind in rng.choices(list(weights), list(weights.values()), k=rng.choice([1, 1, 2, 3, 4, 5, 6]) + is_prose):
+            sentence, named = self._statement(kind, may_be_bare=not is_prose)
+            if taken.isdisjoint(groups := {code[:2] for code in named} or {""}):
+                taken |= groups
                 sentences.append(sentence[:1].upper() + sentence[1:])
-                counts = kind == "uncertain" and is_inpatient and not is_within(code, CODED_ONLY_IF_CONFIRMED)
-                codes += [code] * bool(code and (kind == "current" or counts or mode == "mentions"))
-        layout = rng.choice(["{1}. ", "{1}. ", "{1}\n", "{0}. {1}\n", "- {1}\n", "# {1}\n"])
-        text = "".join(layout.format(number, each.rstrip(".")) for number, each in enumerate(sentences, start=1))
+                for code in named:
+                    counts = kind == "uncertain" and is_inpatient and not is_within(code, CODED_ONLY_IF_CONFIRMED)
+                    codes += [code] * (kind == "current" or counts or mode == "mentions")
+        layout = rng.choice(["{1}. ", "{1}\n", "{0}. {1}\n", "- {1}\n", "# {1}\n"])
+        listed = (layout.format(number, each.rstrip(".")) for number, each in enumerate(sentences, start=1))
+        text = self._as_prose(sentences) if is_prose else "".join(listed)
+        heading = "" if is_prose and rng.random() < 0.5 else rng.choice(_HEADINGS)
         genre = "inpatient list" if is_inpatient else "list"
-        return LabelledNote("framed", genre, tuple(codes), ((rng.choice(_HEADINGS) + text.strip(), None),))
+        return LabelledNote("framed", genre, tuple(codes), ((heading + text.strip(), None),))
 
     def distract(self, note: LabelledNote) -> LabelledNote:
         """With one more sentence, which changes no code."""
