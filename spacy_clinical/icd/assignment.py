@@ -8,7 +8,7 @@ from .note import MaskedNote
 from .rules.certainty import is_established, without_what_is_denied
 from .rules.combinations import combine, prefer_wholes
 from .rules.patient import conflicts
-from .rules.redundancy import drop_aftercare, drop_symptoms, drop_vague, settle_exclusions
+from .rules.redundancy import drop_aftercare, drop_lookalikes, drop_symptoms, drop_vague, settle_exclusions
 from .rules.sequence import sequence
 from .scored import ScoredNote, attended
 from .terminology import Terminology, source_of
@@ -54,7 +54,7 @@ def reconcile(findings: list[Finding], note: MaskedNote, edition: Edition) -> li
     others = distinct([finding for finding in findings if finding.code not in titles])
     kept = [finding for finding in findings if finding.code in titles and is_established(finding, note)]
     kept = [without_what_is_denied(finding, note, titles) for finding in kept]
-    kept = combine(distinct(prefer_wholes(kept)), note, titles)
+    kept = combine(drop_lookalikes(distinct(prefer_wholes(kept))), note, titles)
     for drop in (drop_vague, drop_symptoms, drop_aftercare):
         kept = drop(kept, titles)
     kept = settle_exclusions(kept, note, edition)

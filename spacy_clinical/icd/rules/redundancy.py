@@ -24,6 +24,7 @@ _KINDS = {
     "M19.91": "M15-M18 M19.0",
     "N28.9": "N17-N19",
 }
+_CLEARLY_BETTER = 0.15
 _AFTERCARE = "Z47.89 Z48.0"
 _SEPARATORS = frozenset(", ; and also plus".split())
 
@@ -38,6 +39,26 @@ def _is_on_other_side(title: str, other: str) -> bool:
     return {"right", "left"} == {
         side for side in ("right", "left") for each in (title, other) if side in each.lower().split()
     }
+
+
+def drop_lookalikes(findings: list[Finding]) -> list[Finding]:
+    """A code that only resembles words which name a likelier one, as diseases of one site do. Likeliest first."""
+
+    def resembles(finding: Finding, other: Finding) -> bool:
+        return bool(finding.strongest) and all(
+            mention.missing
+            and any(
+                mention.anchor in better.positions and better.quality > mention.quality + _CLEARLY_BETTER
+                for better in other.mentions
+            )
+            for mention in finding.strongest
+        )
+
+    kept: list[Finding] = []
+    for finding in findings:
+        if not any(finding.mentions is not other.mentions and resembles(finding, other) for other in kept):
+            kept.append(finding)
+    return kept
 
 
 def drop_symptoms(findings: list[Finding], titles: Mapping[str, str]) -> list[Finding]:
