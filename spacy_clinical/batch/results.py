@@ -1,6 +1,7 @@
 """Runs the pipeline on a note, and keeps only what is safe to hand on."""
 
 import gc
+import os
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -18,6 +19,8 @@ from .note import Note
 from .sources import hash_files
 
 DEFAULT_MODEL = "en_clinical_icd_deid"
+# torch keeps a CPU kernel for each shape that it meets, by default 1,024 in each of two caches: hundreds of megabytes.
+_KERNEL_CACHES = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "128", "LRU_CACHE_CAPACITY": "16"}
 _COMPONENTS = {
     **dict.fromkeys(("profile", "sensitivity", "settings"), "deid_tagger"),
     **dict.fromkeys(("policy", "key_file", "as_of"), "redactor"),
@@ -86,6 +89,8 @@ def _without_collecting() -> Iterator[None]:
 class Processor:
     @_without_collecting()
     def __init__(self, recipe: Recipe) -> None:
+        for name, size in _KERNEL_CACHES.items():
+            os.environ.setdefault(name, size)
         # spaCy takes seconds to import, which neither `--help` nor a bad input should wait for.
         import spacy
 
