@@ -80,6 +80,8 @@ def fitted(both):
 def test_the_fitted_accurate_profile_lies_between_the_two_networks(both, fitted):
     taggers = [nlp.get_pipe("deid_tagger") for nlp in (load(both, "accurate"), fitted, load(both, "fast"))]
     del taggers[1].cfg["profiles"]["accurate"]["calibration"]
+    # The cascade would leave these words to the fast network, which is sure of them.
+    taggers[1]._cascade = False
     chances = [tagger.tag_chances([TokenizedNote("Quillfeather sees")])[0].clip(1e-12) for tagger in taggers]
     accurate, blend, fast = (numpy.log(each[:, 1] / each[:, 0]) for each in chances)
     assert blend == pytest.approx(0.6 * accurate + 0.4 * fast, abs=1e-3)
