@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import psutil
 import pytest
 import spacy
 from hypothesis import settings
@@ -115,3 +116,15 @@ def checkout(tmp_path):
     for name in ("setup.py", "pyproject.toml", "project.yml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, folder)
     return folder
+
+
+def children_running(pid, program):
+    """Other children may end while they are being listed."""
+
+    def runs_it(child):
+        try:
+            return program in " ".join(child.cmdline())
+        except psutil.NoSuchProcess:
+            return False
+
+    return [child for child in psutil.Process(pid).children() if runs_it(child)]

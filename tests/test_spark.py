@@ -7,10 +7,9 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import psutil
 import pyarrow.parquet
 import pytest
-from conftest import ROOT, records
+from conftest import ROOT, children_running, records
 from sample_files import as_parquet
 
 from spacy_clinical.batch.cluster.frames import _checked
@@ -46,11 +45,6 @@ def spark(tmp_path, monkeypatch):
     SparkContext._gateway.proc.stdin.close()
 
 
-def executors(spark):
-    children = psutil.Process(spark.sparkContext._gateway.proc.pid).children()
-    return [each for each in children if "CoarseGrainedExecutorBackend" in " ".join(each.cmdline())]
-
-
 def test_every_note_comes_out_once_as_in_one_process_though_an_executor_dies(spark, cli, tmp_path):
     """One test, since the cluster takes long to start."""
     texts = [note.text for note in read_notes(ROOT / "assets/notes", "dev")[::5]]
@@ -75,7 +69,7 @@ def test_every_note_comes_out_once_as_in_one_process_though_an_executor_dies(spa
         ):
             assert not collected.done(), collected.result()
             time.sleep(0.01)
-        victim, _ = executors(spark)
+        victim, _ = children_running(spark.sparkContext._gateway.proc.pid, "CoarseGrainedExecutorBackend")
         victim.kill()
         assert not collected.done()
         found = [row.asDict(recursive=True) for row in collected.result()]

@@ -6,11 +6,10 @@ import subprocess
 import time
 
 import numpy
-import psutil
 import pytest
 import spacy
 import torch
-from conftest import COMMAND, ROOT
+from conftest import COMMAND, ROOT, children_running
 from hypothesis import given
 from hypothesis import strategies as st
 from sample_files import as_lines
@@ -50,7 +49,7 @@ def test_a_kill_leaves_no_worker_and_a_run_that_resumes(cli, ruled, tmp_path, vi
     process = subprocess.Popen([*COMMAND, *arguments, "--workers", "2"], stderr=subprocess.PIPE)
     while process.poll() is None and not (tmp_path / ".out.jsonl.unfinished/entries.jsonl").exists():
         time.sleep(0.002)
-    workers = [each for each in psutil.Process(process.pid).children() if "spawn_main" in " ".join(each.cmdline())]
+    workers = children_running(process.pid, "spawn_main")
     os.kill(workers[0].pid if victim == "worker" else process.pid, signal.SIGKILL)
     # The workers share the pipe, so it closes only when they have all gone.
     message = process.communicate(timeout=60)[1]
