@@ -52,6 +52,8 @@ PLUGINS = {
         "spacy_clinical.CodingMix.v1": "training.coding_mix:make_coding_mix",
     },
 }
+# `adapt` rehearses our own notes, so they are installed too.
+REHEARSED = {f"spacy_clinical.assets{name}": f"assets{name}".replace(".", "/") for name in ("", ".notes", ".coding")}
 FORMATS = {"xlsx": "openpyxl>=3.1", "parquet": "pyarrow>=16", "pdf": "pypdfium2>=5"}
 SPARK = ["pyspark>=4", "pandas", FORMATS["parquet"]]
 EXPERIMENTS = ["matplotlib>=3.8", "scikit-learn>=1.4", "scipy>=1.12", "sentencepiece"]
@@ -65,9 +67,18 @@ setup(
     long_description_content_type="text/markdown",
     license="MIT",
     python_requires=">=3.11",
-    packages=find_packages(include=["spacy_clinical*", "en_clinical_icd_deid"]),
+    packages=[*find_packages(include=["spacy_clinical*", "en_clinical_icd_deid"]), *REHEARSED],
+    package_dir=REHEARSED,
     package_data={
-        "spacy_clinical": ["py.typed", "deid/policies/stand_ins.json", "deid/site/words.txt", "icd/rules/symptoms.tsv"],
+        "spacy_clinical": [
+            "py.typed",
+            "deid/policies/stand_ins.json",
+            "deid/site/words.txt",
+            "icd/rules/symptoms.tsv",
+            "evaluation/audit/report.html",
+            "review/page/*",
+        ],
+        **{package: ["*.txt", "names.tsv", "terms.tsv"] for package in REHEARSED},
         "en_clinical_icd_deid": ["meta.json", "LICENSE-encoder", "pipeline/**/*"],
     },
     install_requires=[
@@ -85,6 +96,7 @@ setup(
         "faker>=30",
         "platformdirs>=4",
         "filelock",
+        "jinja2>=3.1",
         "ijson>=3.2",
         "py3langid>=0.4",
         "striprtf>=0.0.29",
@@ -105,6 +117,7 @@ setup(
             "fhir.resources>=8",
             "hypothesis",
             "mypy",
+            "playwright",
             "psutil",
             "pytest",
             "pytest-xdist",

@@ -14,7 +14,8 @@ from string import ascii_lowercase
 from tempfile import TemporaryDirectory
 
 from spacy_clinical.batch.note import Note
-from spacy_clinical.batch.results import Processor, Recipe, Task
+from spacy_clinical.batch.pipeline import Recipe, Task
+from spacy_clinical.batch.results import Processor
 from spacy_clinical.corpora.notes import read_notes
 
 COUNTS = (2000, 20_000)

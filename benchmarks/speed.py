@@ -27,7 +27,8 @@ _PASSES_WITH_WORKERS = 6
 
 
 def _processor(system: str) -> Any:
-    from spacy_clinical.batch.results import Options, Processor, Recipe, Task
+    from spacy_clinical.batch.pipeline import Options, Recipe, Task
+    from spacy_clinical.batch.results import Processor
 
     return Processor(Recipe(Task(OURS[system][0]), options=Options(profile=OURS[system][1])))
 

@@ -6,7 +6,8 @@ from typing import Any
 from .batch.cluster.frames import transform
 from .batch.columns import Columns
 from .batch.errors import RunError
-from .batch.results import DEFAULT_MODEL, Options, Processor, Recipe, Task
+from .batch.pipeline import DEFAULT_MODEL, Options, Recipe, Task
+from .batch.results import Processor
 
 __all__ = ["process_notes"]
 

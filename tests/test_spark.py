@@ -14,8 +14,9 @@ from sample_files import as_parquet
 
 from spacy_clinical.batch.cluster.frames import _checked
 from spacy_clinical.batch.errors import RunError
+from spacy_clinical.batch.pipeline import Options, Recipe, Task
 from spacy_clinical.batch.provenance import pipeline_fingerprint
-from spacy_clinical.batch.results import Options, Processor, Recipe, Task
+from spacy_clinical.batch.results import Processor
 from spacy_clinical.corpora.notes import read_notes
 from spacy_clinical.spark import process_notes
 

@@ -16,7 +16,8 @@ from sample_files import as_lines
 
 from spacy_clinical.batch.errors import Failure
 from spacy_clinical.batch.note import Note
-from spacy_clinical.batch.results import Processor, Recipe, Task
+from spacy_clinical.batch.pipeline import Recipe, Task
+from spacy_clinical.batch.results import Processor
 from spacy_clinical.corpora.notes import read_notes
 from spacy_clinical.deid.doubts import find_doubts, judged
 from spacy_clinical.nn import neighbours

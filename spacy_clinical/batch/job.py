@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .columns import Columns, plain_name
 from .errors import RunError
-from .results import Recipe, Task
+from .pipeline import Recipe, Task
 from .sources import SIDE_FILES, Inputs, Source, is_among
 from .writing.formats import Format, format_of
 

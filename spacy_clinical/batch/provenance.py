@@ -8,6 +8,7 @@ from typing import Any
 from .. import __version__
 from .errors import RunError
 from .job import Ids, Job
+from .pipeline import Pipeline
 from .results import Processor
 from .sources import hash_files
 
@@ -18,7 +19,7 @@ def _hash(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
-def _components(processor: Processor) -> dict[str, Any]:
+def component_settings(processor: Pipeline) -> dict[str, Any]:
     """A settings file goes by its hash, since it lists identifiers."""
     components = processor.settings()
     for settings in components.values():
@@ -32,9 +33,13 @@ def _pipeline(processor: Processor) -> dict[str, Any]:
     return {"release": __version__, "model": processor.identity(), "editions": processor.editions()}
 
 
+def describe_pipeline(pipeline: Pipeline) -> dict[str, Any]:
+    return {"model": pipeline.identity(), "settings": component_settings(pipeline)}
+
+
 def pipeline_fingerprint(processor: Processor) -> str:
     """The same on two machines only if they would give the same results."""
-    return _hash([_pipeline(processor), _components(processor), processor.secret("fingerprint")])
+    return _hash([_pipeline(processor), component_settings(processor), processor.secret("fingerprint")])
 
 
 def describe(job: Job, processor: Processor, ids: Ids, format: str | None) -> dict[str, Any]:
@@ -47,7 +52,7 @@ def describe(job: Job, processor: Processor, ids: Ids, format: str | None) -> di
             "details": bool(job.details),
             "any_language": job.recipe.any_language,
             "columns": {name: value for name, value in job.columns._asdict().items() if value},
-            **_components(processor),
+            **component_settings(processor),
         },
     }
 

@@ -13,7 +13,8 @@ from typing import Any
 
 from .errors import Failure, RunError
 from .note import Note
-from .results import Processor, Recipe
+from .pipeline import Recipe
+from .results import Processor
 
 Record = Note | Failure
 Outcome = dict[str, Any] | Failure

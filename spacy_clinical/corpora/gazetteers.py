@@ -28,8 +28,10 @@ def _read_table(path: Path) -> list[dict[str, str]]:
         return [row for row in rows if row.get("kind", "reported") == "reported"]
 
 
-def read_gazetteers(corpora: Path) -> dict[str, list[str]]:
+def read_gazetteers(corpora: Path | None) -> dict[str, list[str]]:
     """Each list, commonest first where the file has counts. A missing file is named, and its lists are empty."""
+    if not corpora:
+        return {name: [] for name in _LISTS}
     paths = {file: corpora / "gazetteers" / file for file, _ in _LISTS.values()}
     tables = {file: _read_table(path) if is_present(path) else [] for file, path in paths.items()}
     lists = {}

@@ -41,7 +41,7 @@ _ELEMENTS = {
     for label in labels.split()
 }
 _OFFSET = re.compile(r"\s*-?[0-9]{1,12}\s*")
-_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def _refuse_dtd(*_: object) -> NoReturn:
@@ -102,7 +102,7 @@ def parse_i2b2(id: str, data: bytes, where: str) -> AnnotatedNote:
 
 
 def _render(note: AnnotatedNote) -> dict[str, str]:
-    if found := _NOT_XML.search(note.text):
+    if found := NOT_XML.search(note.text):
         raise ValueError(
             f"Note {note.id!r}: XML cannot hold the control character at offset {found.start()}. "
             "Replace it with a space, or write brat."
@@ -111,7 +111,7 @@ def _render(note: AnnotatedNote) -> dict[str, str]:
     text = note.text.replace("]]>", "]]]]><![CDATA[>").replace("\r", "]]>&#13;<![CDATA[")
     lines = ['<?xml version="1.0" encoding="UTF-8"?>', "<deIdi2b2>", f"<TEXT><![CDATA[{text}]]></TEXT>", "<TAGS>"]
     for number, (start, end, label, _) in enumerate(note.identifiers):
-        if _NOT_XML.search(label):
+        if NOT_XML.search(label):
             raise ValueError(f"Note {note.id!r}: the label of the span {start}-{end} holds a control character.")
         attributes = {"id": f"P{number}", "start": str(start), "end": str(end), "text": note.text[start:end]}
         tag = Element(_ELEMENTS.get(label, "PHI"), attributes, TYPE=label, comment="")

@@ -38,8 +38,12 @@ def _folder_split(name: PurePosixPath) -> str | None:
     return next((match.lastgroup for part in name.parts[-2::-1] if (match := _SPLIT_FOLDER.match(part))), None)
 
 
+def patient_of(note_id: str) -> str | None:
+    return match[1] if (match := _PATIENT_RECORD.fullmatch(note_id)) else None
+
+
 def _patient(name: PurePosixPath) -> str:
-    return match[1] if (match := _PATIENT_RECORD.fullmatch(name.stem)) else name.stem
+    return patient_of(name.stem) or name.stem
 
 
 def _hold_out_a_third(names: list[PurePosixPath]) -> list[PurePosixPath]:

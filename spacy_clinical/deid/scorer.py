@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from spacy.scorer import PRFScore
@@ -19,6 +19,18 @@ _WORD = re.compile(r"[^\W_]+")
 
 def _words(text: str, identifier: Identifier) -> list[slice]:
     return [slice(*word.span()) for word in _WORD.finditer(text, identifier.start, identifier.end)]
+
+
+def caught_words(text: str, gold: Sequence[Identifier], found: Sequence[Identifier]) -> list[list[bool]]:
+    """For each gold identifier, whether each of its words was wholly removed."""
+    removed = coverage(found, len(text))
+    return [[all(removed[word]) for word in _words(text, span)] for span in gold]
+
+
+def deserved_words(text: str, gold: Sequence[Identifier], found: Sequence[Identifier]) -> list[bool]:
+    """For each removed word, whether it is in an identifier."""
+    identifying = coverage(gold, len(text))
+    return [any(identifying[word]) for span in found for word in _words(text, span)]
 
 
 def score_identifiers(examples: Iterable[Example], **_: Any) -> dict[str, Any]:
@@ -41,10 +53,9 @@ def score_spans(notes: Iterable[tuple[str, list[Identifier], list[Identifier]]])
     deserved: list[bool] = []
     for text, gold, found in notes:
         strict.score_set({span[:3] for span in found}, {span[:3] for span in gold})
-        identifying, removed = coverage(gold, len(text)), coverage(found, len(text))
-        for span in gold:
-            caught[span.label] += [all(removed[word]) for word in _words(text, span)]
-        deserved += [any(identifying[word]) for span in found for word in _words(text, span)]
+        for span, hits in zip(gold, caught_words(text, gold, found), strict=True):
+            caught[span.label] += hits
+        deserved += deserved_words(text, gold, found)
     recall = _share([hit for hits in caught.values() for hit in hits])
     precision = _share(deserved)
     return {

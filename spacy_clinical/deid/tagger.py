@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy
 import torch
@@ -60,6 +60,12 @@ _WINDOWS_AT_ONCE = 64
 _DECODINGS = {"marginals": crf.marginals, "viterbi": crf.best_path_indicators}
 
 
+class Reading(NamedTuple):
+    found: list[Identifier]
+    note: TokenizedNote
+    chances: numpy.ndarray  # that each token is in an identifier
+
+
 class DeidTagger(ClinicalPipe):
     """Finds identifiers, and writes them to `doc.spans["phi"]` and `doc.ents`."""
 
@@ -103,6 +109,9 @@ class DeidTagger(ClinicalPipe):
     @property
     def sensitivity(self) -> float:
         return self._sensitivity or self.cfg["profiles"][self.profile].get("sensitivity", _SENSITIVITY)
+
+    def use_profile(self, profile: str) -> None:
+        self.profile, self.model = profile, self._models[profile]
 
     @property
     def exempts_labels(self) -> bool:
@@ -176,20 +185,25 @@ class DeidTagger(ClinicalPipe):
 
     def predict(self, docs: Iterable[Doc]) -> list[list[Identifier]]:
         self._start_predicting()
-        return [found for group in self._groups(docs) for found in self._find_together(group)]
+        return [reading.found for group in self._groups(docs) for reading in self._read_together(group)]
 
-    def _find_together(self, docs: list[Doc]) -> list[list[Identifier]]:
+    def read(self, doc: Doc) -> Reading:
+        """What `predict` gives, and the chances behind it."""
+        self._start_predicting()
+        return self._read_together([doc])[0]
+
+    def _read_together(self, docs: list[Doc]) -> list[Reading]:
         known = [read_context(context_of(doc)).known for doc in docs]
         labels = {value.label for values in known for value in values}
         require_labels(labels, self.labels, 'The context\'s "known"', quote=False)
         notes = [TokenizedNote(doc.text) for doc in docs]
         return list(map(self._find, notes, self.tag_chances(notes), map(KnownIdentifiers, known)))
 
-    def _find(self, note: TokenizedNote, by_tag: numpy.ndarray, known: KnownIdentifiers) -> list[Identifier]:
+    def _find(self, note: TokenizedNote, by_tag: numpy.ndarray, known: KnownIdentifiers) -> Reading:
         """What the user named comes first, so that its label wins a tie."""
         found, chances = self.identify(note, by_tag, self.sensitivity), 1 - by_tag[:, 0]
         named = [*find_known(note, (known, self._site.known), found, chances), *self._site.find_patterns(note)]
-        return [*map(Named._make, named), *self._site.allowed.filter(note, found)]
+        return Reading([*map(Named._make, named), *self._site.allowed.filter(note, found)], note, chances)
 
     def identify(self, note: TokenizedNote, by_tag: numpy.ndarray, sensitivity: float) -> list[Identifier]:
         """What the network and the safety net find, given `tag_chances`."""

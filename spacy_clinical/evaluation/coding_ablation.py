@@ -30,7 +30,7 @@ def _by_match_alone(coder: IcdCoder, cutoff: float, doc: Doc) -> Doc:
     if (prepared := coder.model.prepare_for_its_date(note)) and (mentions := prepared.proposals.mentions):
         logits = torch.tensor([50 * (promise(note, each[0]) - cutoff) for each in mentions.values()])
         attention = torch.eye(MAX_MENTIONS)[:1].expand(len(logits), -1)
-        outputs = CodeOutputs(logits, attention, torch.zeros(len(logits), dtype=torch.long))
+        outputs = CodeOutputs(logits, attention, torch.zeros(len(logits), dtype=torch.long), attention[:, :, None])
         unspecified = ScoredNote(note, list(mentions), mentions, outputs, prepared.catalogue.concepts)
         scored = specify(unspecified, prepared.proposals.stems)
     coder.set_annotations([doc], [scored])

@@ -174,7 +174,9 @@ def _forward(
     codes = model.attrs["codes"]
     for (number, (sentences, _)), (logits, best) in zip(encoded.items(), outputs, strict=True):
         evidence = torch.empty(len(codes), 0), torch.tensor(sentences[best]).expand(len(codes))
-        scored[number] = ScoredNote(notes[number], codes, {}, CodeOutputs(logits, *evidence))
+        scored[number] = ScoredNote(
+            notes[number], codes, {}, CodeOutputs(logits, *evidence, torch.empty(len(codes), 0, 0))
+        )
     return scored, backprop
 
 

@@ -18,6 +18,7 @@ from .loss import CodingLoss
 from .note import MaskedNote, mask_identifiers
 from .scored import CodingModel, ScoredNote
 from .scorer import gold_codes, normalise_code, score_codes
+from .shorthand import Shorthand
 from .terminology import Icd10Cm, tabular_of
 from .visit import read_visit
 
@@ -74,10 +75,18 @@ class IcdCoder(ClinicalPipe):
         self.mode = mode
         self._top_k = top_k
         self._rules = rules
+        self._shorthand = Shorthand({})
         self._threshold = threshold
         self._loss = loss or CodingLoss()
         # Only where every code is ICD-10-CM does "B020" have to mean "B02.0".
-        self._adds_dots = self.model.terminology.system == Icd10Cm.system
+        self.adds_dots = self.model.terminology.system == Icd10Cm.system
+
+    @property
+    def shorthand(self) -> Shorthand:
+        """What `adapt` learned of a site's own words."""
+        if self._shorthand.meanings != (meanings := self.cfg.get("shorthand", {})):
+            self._shorthand = Shorthand(meanings)
+        return self._shorthand
 
     def initialize(
         self,
@@ -92,18 +101,19 @@ class IcdCoder(ClinicalPipe):
         phrasings: how clinicians write each code. A grounded model uses and saves them.
         corpus: the notes to read instead of `get_examples`, when that is a stream or holds copies of notes.
         """
-        normalise = partial(normalise_code, add_dot=self._adds_dots)
+        normalise = partial(normalise_code, add_dot=self.adds_dots)
         self.cfg.pop("calibration", None)
+        self.cfg.pop("shorthand", None)
         self.cfg["labels"] = self.model.build(
             partial(gold_docs, get_examples, nlp, corpus),
-            codes_of=partial(gold_codes, add_dots=self._adds_dots),
+            codes_of=partial(gold_codes, add_dots=self.adds_dots),
             labels=[normalise(label) for label in self.labels],
             phrasings={normalise(code): phrases for code, phrases in (phrasings or {}).items()},
         )
 
     def read(self, *versions: Doc) -> MaskedNote:
         """What the model reads of a note. versions: a Doc, or an example's reference and then its prediction."""
-        note, doc = mask_identifiers(*versions), versions[0]
+        note, doc = mask_identifiers(*versions, shorthand=self.shorthand), versions[0]
         if self.model.reads_visit:
             note.visit = read_visit(context_of(doc), note.text, doc.user_data.get(MODE) or self.mode)
             note.recurs = not doc.user_data.get(SYNTHESISED)
@@ -115,7 +125,7 @@ class IcdCoder(ClinicalPipe):
         return [scored for notes in groups for scored in self.model.predict(notes)]
 
     def score(self, examples: Iterable[Example], **settings: Any) -> dict[str, Any]:
-        return super().score(examples, **{"add_dots": self._adds_dots, "threshold": self._threshold, **settings})
+        return super().score(examples, **{"add_dots": self.adds_dots, "threshold": self._threshold, **settings})
 
     def set_annotations(self, docs: Iterable[Doc], scores: list[ScoredNote | None]) -> None:
         """Other components' categories stay in `doc.cats`."""
@@ -158,7 +168,7 @@ class IcdCoder(ClinicalPipe):
         if not pairs:
             return 0.0, []
         logits = [scored.outputs.logits.detach().requires_grad_() for _, scored in pairs]
-        golds = ((scored, gold_codes(example.reference, add_dots=self._adds_dots)) for example, scored in pairs)
+        golds = ((scored, gold_codes(example.reference, add_dots=self.adds_dots)) for example, scored in pairs)
         gold = [self.model.positives(*each) for each in golds]
         loss = self._loss(logits, [scored.codes for _, scored in pairs], gold)
         return loss.item(), list(torch.autograd.grad(loss, logits))

@@ -136,7 +136,7 @@ def _code_features(code: str, title: list[str], sides: Counter[str], note: Maske
     ]
 
 
-def _context(mention: Mention, sentence: range) -> tuple[list[int], list[int]]:
+def context_words(mention: Mention, sentence: range) -> tuple[list[int], list[int]]:
     """The positions around a mention, and what each is: 0 padding, 1 before, 2 matched, 3 after."""
     start = max(sentence.start, min(mention.anchor - _CONTEXT_WORDS * 5 // 8, sentence.stop - _CONTEXT_WORDS))
     positions = range(start, min(start + _CONTEXT_WORDS, sentence.stop))
@@ -193,7 +193,9 @@ def code_inputs(
             owned.append((row, mention))
             features.append(_mention_features(mention, side, note, proposals.stems, rivals, around(mention.sentence)))
 
-    contexts = numpy.array([_context(mention, note.sentences[mention.sentence]) for _, mention in owned], dtype="int64")
+    contexts = numpy.array(
+        [context_words(mention, note.sentences[mention.sentence]) for _, mention in owned], dtype="int64"
+    )
     positions, roles = torch.from_numpy(contexts.reshape(len(owned), 2, _CONTEXT_WORDS)).unbind(dim=1)
     return CodeInputs(
         titles=torch.from_numpy(title_ids),

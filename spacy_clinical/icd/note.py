@@ -12,6 +12,7 @@ from ..text.sentences import split_sentences
 from ..text.spans import Identifier, get_identifiers, merge_overlaps
 from ..text.tokenizer import Token, find_tokens, plain
 from .assertion import STATUSES, find_statuses
+from .shorthand import Shorthand
 from .visit import Visit
 
 # The tokenizer never makes this token, and it has no stem.
@@ -21,7 +22,7 @@ MASK = "<id>"
 class MaskedNote:
     """Its `text` has a NUL for each character of an identifier."""
 
-    def __init__(self, text: str, identifiers: Iterable[Identifier]) -> None:
+    def __init__(self, text: str, identifiers: Iterable[Identifier], shorthand: Shorthand | None = None) -> None:
         self.tokens: list[Token] = []
         masked = []
         position = 0
@@ -32,8 +33,10 @@ class MaskedNote:
             position = end
         self._add_tokens(text, position, len(text))
         text = "".join([*masked, text[position:]])
-        self.words = [plain(token.text).lower() for token in self.tokens]
         self.has_mixed_case = text not in (text.lower(), text.upper())
+        if shorthand:
+            self.tokens = list(shorthand.expand(text, self.tokens))
+        self.words = [plain(token.text).lower() for token in self.tokens]
         self.sentences = split_sentences(text, self.tokens)
         self.text = text
         self.visit = Visit()
@@ -62,6 +65,8 @@ class MaskedNote:
         return [(run[0].start, run[-1].end) for run in runs if any(token.text[0].isalnum() for token in run)]
 
 
-def mask_identifiers(*versions: Doc) -> MaskedNote:
+def mask_identifiers(*versions: Doc, shorthand: Shorthand | None = None) -> MaskedNote:
     """Hide what any of these versions of one note marks as an identifier."""
-    return MaskedNote(versions[0].text, [identifier for doc in versions for identifier in get_identifiers(doc)])
+    return MaskedNote(
+        versions[0].text, [identifier for doc in versions for identifier in get_identifiers(doc)], shorthand
+    )

@@ -136,7 +136,7 @@ class PretrainedModel(CodingModel):
         return right
 
     def prepare_for_training(self, note: MaskedNote) -> Prepared | None:
-        key = note.text, note.visit
+        key = note.text, note.visit, tuple(note.words)
         if key in self._kept:
             return self._kept[key]
         prepared = self.prepare(note, self.catalogue())

@@ -35,6 +35,7 @@ class CodeOutputs(NamedTuple):
     logits: Tensor  # (codes,)
     mention_attention: Tensor  # (codes, slots)
     best_sentences: Tensor  # (codes,)
+    word_attention: Tensor  # (codes, slots, words) over the words around each mention
 
 
 def _mlp(input_width: int, hidden_width: int, output_width: int) -> nn.Sequential:
@@ -69,8 +70,8 @@ class GroundedHan(nn.Module):
         own = self.own_vectors(drop_ids(codes.ids, self.encoder.dropout))
         return torch.tanh(self.code(torch.cat([title, codes.features], dim=-1)) + own)
 
-    def _read_mentions(self, note: EncodedNote, codes: CodeInputs, vectors: Tensor) -> tuple[Tensor, Tensor]:
-        """RETURNS: each code's attended mention (codes, width), and the attention (codes, slots)."""
+    def _read_mentions(self, note: EncodedNote, codes: CodeInputs, vectors: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """RETURNS: each code's attended mention (codes, width), and its attention to mentions and to their words."""
         queries = vectors[codes.mention_codes]
         words = nn.functional.embedding(codes.mention_positions, note.words) + self.roles(codes.mention_roles)
         weights = masked_softmax((words * queries[:, None]).sum(dim=-1), codes.mention_roles > 0)
@@ -80,12 +81,13 @@ class GroundedHan(nn.Module):
         # Padding, at -1, picks the added row.
         slots = nn.functional.pad(mentions, (0, 0, 0, 1))[codes.slots]
         attention = masked_softmax(slots[:, :, 0], codes.slots >= 0)
-        return (attention[:, :, None] * slots[:, :, 1:]).sum(dim=1), attention
+        word_attention = nn.functional.pad(weights.detach(), (0, 0, 0, 1))[codes.slots]
+        return (attention[:, :, None] * slots[:, :, 1:]).sum(dim=1), attention, word_attention
 
     def score_note(self, note: EncodedNote, codes: CodeInputs) -> CodeOutputs:
         dropout = self.encoder.dropout
         vectors = self._code_vectors(codes)
-        mentioned, attention = self._read_mentions(note, codes, vectors)
+        mentioned, attention, word_attention = self._read_mentions(note, codes, vectors)
         sentence_attention = (vectors @ note.sentences.T).softmax(dim=-1)
         whole = torch.cat([sentence_attention @ note.sentences * vectors, self.note(note.note) * vectors], dim=-1)
         scored = self.score(torch.cat([mentioned, dropout(whole), vectors, codes.features], dim=-1))
@@ -98,7 +100,7 @@ class GroundedHan(nn.Module):
         company = (logits.sigmoid().detach() * others) @ vectors
         seen = [rivals.sigmoid(), torch.tanh((logits[:, None] - rivals) / 2), logits.sigmoid()[:, None]]
         change = self.rescore(torch.cat([states, dropout(torch.tanh(company) * vectors), *seen], dim=-1)).squeeze(-1)
-        return CodeOutputs((logits + change).float(), attention, sentence_attention.argmax(dim=-1))
+        return CodeOutputs((logits + change).float(), attention, sentence_attention.argmax(dim=-1), word_attention)
 
 
 class PretrainedInputs(NamedTuple):

@@ -121,7 +121,7 @@ class IdentifierSource:
             if key in _PARTICLES:
                 return word
             if len(word) == 1 or (len(text) <= 3 and not text.istitle() and key not in self._first_names):
-                return self._scramble(word)
+                return self.scramble(word)
             if word == text:
                 is_first = key in self._first_names and not _TITLE_BEFORE.search(before)
             elif separator := re.search(r"[,^]", text):
@@ -134,25 +134,25 @@ class IdentifierSource:
         new = re.sub(r"[^\W\d_]+", swap, text)
         if len(parts := new.split(" ")) == 2 and new.replace(" ", "").isalpha() and self._rng.random() < 0.2:
             forms = ["{1}, {0}", "{0} {2}. {1}", "{0[0]}. {1}", "{0} {1[0]}.", "{0} {1[0]}", "{1},{0} {2}"]
-            return self._rng.choice(forms).format(*parts, self._scramble(parts[0][0]))
+            return self._rng.choice(forms).format(*parts, self.scramble(parts[0][0]))
         return new
 
-    def _scramble(self, text: str) -> str:
+    def scramble(self, text: str) -> str:
         alphabets = (string.digits, string.ascii_lowercase, string.ascii_uppercase)
         return "".join(self._rng.choice(next((kind for kind in alphabets if c in kind), c)) for c in text)
 
     def _shaped(self, shapes: list[str]) -> str:
-        return self._scramble(self._rng.choice(shapes).replace("#", "0").replace("?", "A"))
+        return self.scramble(self._rng.choice(shapes).replace("#", "0").replace("?", "A"))
 
-    def _new_digits(self, text: str) -> str:
-        return re.sub(r"\d+", lambda digits: self._scramble(digits[0]), text)
+    def new_digits(self, text: str) -> str:
+        return re.sub(r"\d+", lambda digits: self.scramble(digits[0]), text)
 
     def _other(self, text: str, label: str) -> str:
         rng, faker = self._rng, self._faker
         seen = rng.choice(self._seen[label] or [text])
         place = self._city() if rng.random() < 0.6 else self._name("surnames")
         if label in ("HOSPITAL", "ORGANIZATION") and text.isupper() and text.isalpha() and len(text) <= 5:
-            options = [text, self._scramble(text), self._scramble(text[:2]) + rng.choice(["H", "MC", "C", "U", "HC"])]
+            options = [text, self.scramble(text), self.scramble(text[:2]) + rng.choice(["H", "MC", "C", "U", "HC"])]
         elif label == "HOSPITAL":
             built = f"{place} {rng.choice(_FACILITIES)}"
             short = [place, f"St. {self._name('first_names')}'s"]
@@ -171,18 +171,18 @@ class IdentifierSource:
         elif label == "COUNTRY":
             options = [seen, re.split(r" \(|,", faker.country())[0]]
         elif label == "STREET":
-            options = [self._new_digits(seen), faker.street_address(), self._listed("streets", seen)]
+            options = [self.new_digits(seen), faker.street_address(), self._listed("streets", seen)]
         elif label == "PROFESSION":
             options = [seen, self._listed("jobs", faker.job().split(",")[0]).lower()]
         elif label in ("PHONE", "FAX"):
-            options = [self._new_digits(text), self._new_digits(seen), self._shaped(_PHONE_SHAPES)]
+            options = [self.new_digits(text), self.new_digits(seen), self._shaped(_PHONE_SHAPES)]
         elif label in ID_LABELS and label != "SSN":
             other = rng.choice(self._seen[rng.choice([kind for kind in ID_LABELS if self._seen[kind]])])
-            options = [self._new_digits(seen), self._scramble(text), self._scramble(other), self._shaped(_ID_SHAPES)]
+            options = [self.new_digits(seen), self.scramble(text), self.scramble(other), self._shaped(_ID_SHAPES)]
         elif label in ("EMAIL", "USERNAME", "URL"):
-            user = rng.choice([faker.user_name(), self._scramble("a") + self._name("surnames").lower()])
+            user = rng.choice([faker.user_name(), self.scramble("a") + self._name("surnames").lower()])
             made = {"EMAIL": f"{user}@{faker.domain_name()}", "USERNAME": user, "URL": faker.uri()}
-            options = [self._new_digits(seen), made[label]]
+            options = [self.new_digits(seen), made[label]]
         else:
-            options = [self._new_digits(text)]
+            options = [self.new_digits(text)]
         return rng.choice(options)

@@ -31,21 +31,38 @@ _DIAGNOSIS_SWAP_RATE = 0.6
 _LONG_WORD = r"\b[A-Za-z]{7,}\b"
 
 
+def cut_excerpts(note: LabelledNote, most: int, rng: Random) -> Iterator[LabelledNote]:
+    """Cuts fall after a line or a sentence where they can, and never inside an identifier."""
+    taken: list[Segment] = []
+    count, wanted = 0, rng.randint(most // 8, most)
+    for text, label in note.segments:
+        for part in [text] if label else re.findall(r"\s*\S+\s*|\s+", text):
+            taken.append((part, label))
+            count += 1 if part.rstrip().isalpha() else len(find_tokens(part))
+            at_break = count >= wanted and re.search(r"\n|[a-z]{3}\. ", part)
+            if not label and part[-1].isspace() and (at_break or count >= most):
+                yield replace(note, segments=tuple(taken))
+                taken, count, wanted = [], 0, rng.randint(most // 2, most)
+    if count:
+        yield replace(note, segments=tuple(taken))
+
+
 class Synthesiser:
     """Makes training text for the tagger."""
 
     def __init__(
         self,
         notes: list[LabelledNote],
-        corpora: Path,
+        corpora: Path | None,
         seed: int,
         *,
+        share: float = 1.0,
         names: Path | None = None,
         terms: Path | None = None,
         open_text: Iterable[tuple[list[LabelledNote], float]] = (),
     ) -> None:
-        """open_text: more notes, in groups, with the share of each group that an epoch draws."""
-        self._groups = [(notes, 1.0), *open_text]
+        """share: of the notes, that an epoch draws. open_text: more notes, in groups, each with its share."""
+        self._groups = [(notes, share), *open_text]
         self._rng = Random(seed)
         origins = read_names(names, "train").values() if names else ()
         self._terms = read_terms(terms) if terms else {}
@@ -60,7 +77,7 @@ class Synthesiser:
             {term.removesuffix(" NOS") for term in phrases if re.fullmatch(r"[A-Za-z' -]{8,32}", term)}
         )
         words = sorted({word for term in phrases for word in re.findall(r"\b[a-z]{8,}\b", term)})
-        self._lexicons = [lexicon for lexicon in (words, read_drug_names(corpora)) if lexicon]
+        self._lexicons = [lexicon for lexicon in (words, read_drug_names(corpora) if corpora else []) if lexicon]
 
     def epoch(self) -> list[LabelledNote]:
         """A new version of every note, shuffled. Clinical words change too, so the codes go."""
@@ -106,24 +123,9 @@ class Synthesiser:
 
     def excerpts(self, *, tokens: int) -> list[LabelledNote]:
         """An epoch cut into shuffled excerpts of at most about `tokens`, so that a batch mixes many notes."""
-        excerpts = [excerpt for note in self.epoch() for excerpt in self._cut(note, tokens)]
+        excerpts = [excerpt for note in self.epoch() for excerpt in cut_excerpts(note, tokens, self._rng)]
         self._rng.shuffle(excerpts)
         return excerpts
-
-    def _cut(self, note: LabelledNote, most: int) -> Iterator[LabelledNote]:
-        """Cuts fall after a line or a sentence where they can, and never inside an identifier."""
-        taken: list[Segment] = []
-        count, wanted = 0, self._rng.randint(most // 8, most)
-        for text, label in note.segments:
-            for part in [text] if label else re.findall(r"\s*\S+\s*|\s+", text):
-                taken.append((part, label))
-                count += 1 if part.rstrip().isalpha() else len(find_tokens(part))
-                at_break = count >= wanted and re.search(r"\n|[a-z]{3}\. ", part)
-                if not label and part[-1].isspace() and (at_break or count >= most):
-                    yield replace(note, segments=tuple(taken))
-                    taken, count, wanted = [], 0, self._rng.randint(most // 2, most)
-        if count:
-            yield replace(note, segments=tuple(taken))
 
 
 @registry.readers("spacy_clinical.SynthesisedExcerpts.v1")
@@ -150,7 +152,7 @@ def make_excerpt_reader(
         groups = [(read_notes(file), share) for file, share in files.items() if share and is_present(file)]
         notes = read_notes(Path(path), split)
         lists = {name: Path(file) for name, file in (("names", names), ("terms", terms)) if file}
-        synthesiser = Synthesiser(notes, Path(corpora), seed, open_text=groups, **lists)
+        synthesiser = Synthesiser(notes, Path(corpora), seed, share=1.0, open_text=groups, **lists)
         while True:
             yield from (note.to_example(nlp) for note in synthesiser.excerpts(tokens=tokens))
 

@@ -8,13 +8,14 @@ from typing import Any, cast
 from ..columns import Columns, find_field, plain_name
 from ..errors import Failure, RunError, Unreadable
 from ..note import Note
+from ..pipeline import Recipe, Task
 from ..provenance import pipeline_fingerprint
 from ..pseudonyms import Pseudonyms, with_ids_known
 from ..reading.header import Header, listing
 from ..reading.markup import plain_text
 from ..reading.parquet import rows_of
 from ..reading.rows import Layout, Row
-from ..results import Processor, Recipe, Task
+from ..results import Processor
 from ..workers import processor_for, use_one_thread
 
 _ROWS_AT_ONCE = 64

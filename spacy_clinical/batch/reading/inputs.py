@@ -127,7 +127,7 @@ def _read_source(source: Source, columns: Columns) -> Records:
         yield Failure(str(source), f"the reader failed with {type(error).__name__}, so the rest was not read")
 
 
-def _read_sources(sources: Iterable[Source], columns: Columns) -> Records:
+def read_sources(sources: Iterable[Source], columns: Columns) -> Records:
     return (record for source in sources for record in _read_source(source, columns))
 
 
@@ -143,10 +143,10 @@ def _finished(note: Note, seen: Tally, columns: Columns) -> Note | Failure:
 
 def read_inputs(inputs: Inputs, columns: Columns) -> Records:
     """The same input always gives the same records in the same order, which resuming relies on."""
-    records = _read_sources(inputs, columns)
+    records = read_sources(inputs, columns)
     if columns.line:
         # A note's rows may run on into the next file.
-        records = join_rows(records, _read_sources(inputs, columns) if inputs.can_be_read_again else None, columns.join)
+        records = join_rows(records, read_sources(inputs, columns) if inputs.can_be_read_again else None, columns.join)
     with closing(Tally()) as seen:
         yield from (_finished(record, seen, columns) if isinstance(record, Note) else record for record in records)
 

@@ -39,16 +39,16 @@ def until_unreadable(rows: Iterator[Row | Failure], where: str) -> Iterator[Row 
         yield Failure(where, str(error))
 
 
-def _as_data(value: Any) -> Any:
+def as_data(value: Any) -> Any:
     """As JSON can hold it."""
     if isinstance(value, float) and not math.isfinite(value):
         return None
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()
     if isinstance(value, Mapping):
-        return {str(name): _as_data(each) for name, each in value.items()}
+        return {str(name): as_data(each) for name, each in value.items()}
     if isinstance(value, list | tuple):
-        return [_as_data(each) for each in value]
+        return [as_data(each) for each in value]
     if isinstance(value, str):
         return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return value if isinstance(value, int | float | None) else str(value)
@@ -66,7 +66,7 @@ def _read_id(value: Any, name: str, *, is_table: bool) -> str | int | None:
         return None if value in NULLS else guarded[1] if (guarded := _GUARDED.fullmatch(value)) else value
     if not isinstance(value, str | int | None):
         raise Unreadable(f'its "{name}" is neither a string nor a whole number')
-    return _as_data(value)
+    return as_data(value)
 
 
 def _read_text(value: Any, name: str, *, is_table: bool) -> str:
@@ -123,7 +123,7 @@ class Layout:
             text,
             row.where,
             {**own, **context},
-            {name: _as_data(read_field(fields, name)) for name in columns.keep},
+            {name: as_data(read_field(fields, name)) for name in columns.keep},
             self._id_columns,
             subject=None if columns.patient else row.subject,
             line=_read_line(read_field(fields, columns.line), columns.line) if columns.line else None,

@@ -20,6 +20,11 @@ def _delete(path: Path) -> None:
     path.unlink(missing_ok=True)
 
 
+def require_new_folder(folder: Path) -> None:
+    if folder.is_file() or (folder.is_dir() and any(folder.iterdir())) or folder.resolve() == Path.cwd():
+        raise RunError(f"{folder}: it is in use, and a folder is never replaced. Name a new one.")
+
+
 class Staging:
     """On an error it leaves nothing behind, and what was there stays as it was."""
 

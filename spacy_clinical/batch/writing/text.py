@@ -28,7 +28,7 @@ def _code_table(result: dict[str, Any], width: int) -> str:
     for heading in ("Code", "Score", "Description", "Evidence"):
         table.add_column(heading, no_wrap=heading in ("Code", "Score"), overflow="fold")
     for code in result["codes"]:
-        quote = quote_of(code["evidence"][0], result)
+        quote = quote_of(code["evidence"][0], result) if code["evidence"] else ""
         description = " ".join([code["description"], *(f"({flag})" for flag in code["flags"])])
         # Text, unlike a string, is never read as markup.
         cells = (code["code"], f"{code['score']:.2f}", description, " ".join(quote.split()))
@@ -48,20 +48,23 @@ def as_text(result: dict[str, Any], *, titled: bool, width: int) -> str:
     return f"==> {printable(str(result['id']))} <==\n{body}\n" if titled else body
 
 
-def _safe(name: str) -> str:
+def safe_name(name: str) -> str:
     return _UNFIT.sub("_", name.encode(errors="replace")[:_LONGEST_NAME].decode(errors="ignore")) or "_"
 
 
 def _names(entry: dict[str, Any]) -> Iterator[str]:
     """Paths for a note inside the folder, best first. An id never leads out of it."""
     name = str(entry["result"]["id"])
-    whole = stem = _safe(name)
+    whole = stem = safe_name(name)
     if entry["is_file"]:
         path = PurePosixPath(name)
-        parents = "".join(f"{_safe(part)}/" for part in path.parent.parts if part not in ("/", ".."))
-        whole, stem = parents + _safe(path.name), parents + _safe(PurePosixPath(path.name.removesuffix(".gz")).stem)
+        parents = "".join(f"{safe_name(part)}/" for part in path.parent.parts if part not in ("/", ".."))
+        whole, stem = (
+            parents + safe_name(path.name),
+            parents + safe_name(PurePosixPath(path.name.removesuffix(".gz")).stem),
+        )
     # The last need no folder, whose name a file may have taken.
-    return chain([f"{stem}.txt", f"{whole}.txt"], (f"{_safe(name)} ({number}).txt" for number in count(2)))
+    return chain([f"{stem}.txt", f"{whole}.txt"], (f"{safe_name(name)} ({number}).txt" for number in count(2)))
 
 
 def _create(folder: Path, names: Iterator[str], text: str) -> str:

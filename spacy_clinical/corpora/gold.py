@@ -1,0 +1,183 @@
+"""A site's own labelled notes, from any of their formats, for `evaluate` and `adapt`."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import takewhile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..batch.columns import Columns
+from ..batch.errors import Failure, RunError, Unreadable
+from ..batch.reading.inputs import read_inputs, read_sources
+from ..batch.reading.markup import plain_text
+from ..batch.reading.optional_columns import find_column, patient_in, with_patient_kept
+from ..batch.sources import Inputs
+from ..text.decoding import open_text
+from ..text.spans import Identifier, merge_overlaps
+from .corrections import CODES, IDENTIFIERS, TASKS, Corrections, Event, ReviewedNote, is_corrections, read_corrections
+from .notes import LabelledNote, read_notes
+from .standoff import patient_of, read_annotated
+
+_CODE_NAMES = ("codes", "icd_codes", "icd10_codes", "icd10", "icd", "icd_code", "icd10_code", "code", "diagnosis_codes")
+_CODE = re.compile(r"(?=.*\d)[A-Z0-9]{2,7}(?:\.[A-Z0-9]{1,4})?")
+_BETWEEN_CODES = re.compile(r"""[\s,;|/\[\]{}'"]+""")
+_NO_CODE = frozenset({"", "NULL", "NAN", "NONE", "NA", "\\N", "-"})
+_ARCHIVES = (".zip", ".tar.gz", ".tgz")
+
+
+class GoldNote(NamedTuple):
+    where: str
+    text: str
+    patient: str | None
+    context: Mapping[str, Any]
+    # None where nobody labelled them.
+    identifiers: tuple[Identifier, ...] | None
+    codes: tuple[str, ...] | None
+    reviewed: ReviewedNote | None = None
+    # The tasks for which it is part of a random sample.
+    sampled: frozenset[str] = frozenset()
+
+    def has(self, task: str) -> bool:
+        return (self.identifiers if task == IDENTIFIERS else self.codes) is not None
+
+
+class Gold(NamedTuple):
+    notes: list[GoldNote]
+    # What a user should know of how it was read. They name no note and no file.
+    remarks: Sequence[str] = ()
+    # Of the pipelines that reviewers were shown.
+    pipelines: Sequence[Event] = ()
+    # Whether a review stopped after the least certain of its notes.
+    is_skewed: bool = False
+
+
+def _sampled(corrections: Corrections, task: str, remarks: list[str]) -> set[str | int]:
+    """The first notes of a random draw are a random sample too, unless a reviewer passed over some."""
+    checked = {id for id, note in corrections.notes.items() if task in note.state.checked}
+    draws = {tuple(start["sample"]["ids"]) for start in corrections.starts if start["sample"]}
+    sampled = {id for draw in draws for id in takewhile(checked.__contains__, draw)}
+    if any(id in checked and id not in sampled for draw in draws for id in draw):
+        remarks.append(f"The review skipped the {task} of some sampled notes. Finish those to get intervals.")
+        return set()
+    return sampled
+
+
+def _from_corrections(path: Path) -> Gold:
+    corrections, remarks = read_corrections(path), list[str]()
+    sampled = {task: _sampled(corrections, task, remarks) for task in TASKS}
+    notes = [
+        GoldNote(
+            f"{path}, note {number}",
+            note.text,
+            note.patient,
+            note.context,
+            note.state.spans if IDENTIFIERS in checked else None,
+            tuple(each["code"] for each in note.state.accepted) if CODES in checked else None,
+            note,
+            frozenset(task for task in TASKS if note.id in sampled[task]),
+        )
+        for number, note in enumerate(corrections.notes.values(), start=1)
+        if (checked := note.state.checked)
+    ]
+    if not notes:
+        raise RunError(f"{path}: no note in it is marked as done yet.")
+    if unfinished := len(corrections.notes) - len(notes):
+        remarks.append(f"Left out, since they are not marked as done: {unfinished:,} of the corrected notes.")
+    is_skewed = any(not start["sample"] and start["notes"] > len(notes) for start in corrections.starts)
+    return Gold(notes, remarks, [start["pipeline"] for start in corrections.starts], is_skewed)
+
+
+def _from_standoff(path: Path) -> Iterator[GoldNote]:
+    for number, note in enumerate(read_annotated(path, "all"), start=1):
+        spans = tuple(merge_overlaps(note.identifiers))
+        yield GoldNote(f"{path}, note {number}", note.text, patient_of(note.id), {}, spans, None)
+
+
+def from_labelled(notes: Sequence[LabelledNote], source: object) -> Iterator[GoldNote]:
+    has_codes = any(note.codes for note in notes)
+    for number, note in enumerate(notes, start=1):
+        context = {"setting": "inpatient"} if note.genre.startswith("inpatient") else {}
+        labels = tuple(note.identifiers), note.codes if has_codes else None
+        yield GoldNote(f"{source}, note {number}", note.text, patient_of(note.id), context, *labels)
+
+
+def _codes_in(cell: Any, name: str, where: str) -> Iterator[str]:
+    if isinstance(cell, list | dict):
+        for each in cell if isinstance(cell, list) else [cell.get("code", "?")]:
+            yield from _codes_in(each, name, where)
+    elif (text := str(cell).strip().upper()) not in ("N/A", *_NO_CODE):
+        for code in (each for each in _BETWEEN_CODES.split(text) if each not in _NO_CODE):
+            if not _CODE.fullmatch(code):
+                raise RunError(f'{where}: its "{name}" holds something other than codes, such as "I10; E11.9".')
+            yield code
+
+
+def _from_table(path: Path, columns: Columns, named: Sequence[str]) -> Gold:
+    """A note may have its codes in one cell, in several columns, or in several rows."""
+    inputs = Inputs([path])
+    if not (names := [*named] or [*filter(None, [find_column(inputs, columns, _CODE_NAMES)])]):
+        if isinstance(first := next(read_inputs(inputs, columns), None), Failure):
+            raise RunError(f"{first.where}: {first.cause}.")
+        raise RunError(
+            f"{path}: it is neither corrections, brat nor i2b2 XML, and has no column named like codes. "
+            "Name one with --codes-column."
+        )
+    columns, guessed = with_patient_kept(inputs, columns._replace(keep=names))
+    notes: dict[str | int, GoldNote] = {}
+    for record in read_inputs(inputs, columns) if columns.line else read_sources(inputs, columns):
+        if isinstance(record, Failure):
+            raise RunError(f"{record.where}: {record.cause}.")
+        codes = [code for name in names for code in _codes_in(record.kept[name], name, record.where)]
+        text = record.text if columns.line else plain_text(record.text)
+        note = notes.get(record.id) or GoldNote(
+            record.where, text, patient_in(record, guessed), record.context, None, ()
+        )
+        if note.text != text:
+            raise RunError(f"{record.where}: an earlier row has the same id and another text. Use --id-column.")
+        notes[record.id] = note._replace(codes=tuple(dict.fromkeys([*(note.codes or ()), *codes])))
+    if not (coded := [note for note in notes.values() if note.codes]):
+        raise RunError(f"{path}: no note in it has a code.")
+    left_out = len(notes) - len(coded)
+    return Gold(coded, [f"Left out, since they have no codes: {left_out:,} of the notes."] * bool(left_out))
+
+
+def _is_marked(path: Path) -> bool:
+    if path.suffix.lower() != ".txt" or not path.is_file():
+        return False
+    with path.open("rb") as stream:
+        lines = (line for line in open_text(stream) if line.strip() and not line.startswith("#"))
+        return next(lines, "").startswith("=== ")
+
+
+def _is_standoff(path: Path) -> bool:
+    if path.is_dir():
+        return any(file.name.lower().removesuffix(".gz").endswith((".ann", ".xml")) for file in path.rglob("*"))
+    return path.name.lower().endswith((*_ARCHIVES, ".ann", ".xml"))
+
+
+def _read(path: Path, columns: Columns, codes: Sequence[str]) -> Gold:
+    if not (path.is_file() or path.is_dir()):
+        raise RunError(f"{path}: no such file or folder.")
+    if is_corrections(path):
+        return _from_corrections(path)
+    if _is_standoff(path):
+        return Gold([*_from_standoff(path)])
+    if _is_marked(path):
+        return Gold([*from_labelled(read_notes(path), path)])
+    return _from_table(path, columns, codes)
+
+
+def read_gold(paths: Sequence[Path], columns: Columns, codes: Sequence[str] = ()) -> Gold:
+    """columns, codes: of the tables among the paths. Any fault stops it: a lost note would bend the figures."""
+    parts = []
+    for path in dict.fromkeys(paths):
+        try:
+            parts.append(_read(path, columns, codes))
+        except (ValueError, Unreadable) as error:
+            raise RunError(str(error) if str(path) in str(error) else f"{path}: {error}.") from None
+    return Gold(
+        [note for part in parts for note in part.notes],
+        [remark for part in parts for remark in part.remarks],
+        [pipeline for part in parts for pipeline in part.pipelines],
+        any(part.is_skewed for part in parts),
+    )

@@ -1,0 +1,1 @@
+"""Scores a pipeline on a site's own labelled notes."""

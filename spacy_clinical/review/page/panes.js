@@ -1,0 +1,84 @@
+// The note and its redacted text. Offsets count code points, as Python's do, and never UTF-16 units.
+
+import { byId, element, fill } from "./dom.js";
+
+/** For each character, the weight of the stretch that it is in. */
+function paint(length, stretches) {
+  const weights = new Float32Array(length);
+  for (const [start, end, weight = 1] of stretches) weights.fill(weight, start, end);
+  return weights;
+}
+
+export class OriginalPane {
+  root = byId("original");
+  // Each run of characters that look alike: its start and its text node.
+  #runs = [];
+
+  draw(characters, spans, doubts, attention, evidence) {
+    const layers = [doubts, attention.sentences, attention.words, evidence].map((each) => paint(characters.length, each));
+    const spanAt = new Map(spans.map((span) => [span.start, span]));
+    const children = [];
+    this.#runs = [];
+    for (let start = 0, end; start < characters.length; start = end) {
+      const span = spanAt.get(start);
+      const looks = layers.map((layer) => layer[start]);
+      const goesOn = () => !spanAt.has(end) && layers.every((layer, at) => layer[end] === looks[at]);
+      for (end = span?.end ?? start + 1; !span && goesOn(); ) end++;
+      const node = document.createTextNode(characters.slice(start, end).join(""));
+      this.#runs.push({ start, node });
+      children.push(span ? marked(span, node) : shaded(looks, node));
+    }
+    fill(this.root, children);
+  }
+
+  #position(offset, isEnd) {
+    const { start, node } = this.#runs.findLast((run) => run.start + isEnd <= offset);
+    return [node, Array.from(node.data).slice(0, offset - start).join("").length];
+  }
+
+  range({ start, end }) {
+    const range = new Range();
+    range.setStart(...this.#position(start, false));
+    range.setEnd(...this.#position(end, true));
+    return range;
+  }
+
+  /** Of a place in the page. One before or after this pane counts as its edge. */
+  offset(node, index) {
+    const before = new Range();
+    before.selectNodeContents(this.root);
+    const side = before.comparePoint(node, index);
+    if (side === 0) before.setEnd(node, index);
+    return side < 0 ? 0 : Array.from(before.toString()).length;
+  }
+
+  reveal(stretch) {
+    const [box, frame] = [this.range(stretch).getBoundingClientRect(), this.root.getBoundingClientRect()];
+    if (box.top < frame.top || box.bottom > frame.bottom) this.root.scrollTop += box.top - frame.top - frame.height / 3;
+  }
+}
+
+function marked({ label, hue, score }, node) {
+  return element("mark", { "data-label": label, "--hue": hue, title: `${label}, score ${score.toFixed(2)}` }, node);
+}
+
+function shaded([doubt, sentence, word, evidence], node) {
+  const classes = [doubt && "doubt", (sentence || word) && "attended", evidence && "evidence"].filter(Boolean);
+  return classes.length ? element("span", { class: classes.join(" "), "--sentence": sentence, "--word": word }, node) : node;
+}
+
+export function drawRedacted(text, replacements) {
+  const characters = Array.from(text);
+  const slice = (start, end) => characters.slice(start, end).join("");
+  const children = replacements.flatMap(({ redacted_start: start, redacted_end: end, hue }, at) => [
+    slice(replacements[at - 1]?.redacted_end ?? 0, start),
+    element("mark", { "--hue": hue }, slice(start, end)),
+  ]);
+  fill(byId("redacted"), [...children, slice(replacements.at(-1)?.redacted_end ?? 0)]);
+}
+
+export function scrollTogether() {
+  const [original, redacted] = [byId("original"), byId("redacted")];
+  const room = (pane) => Math.max(1, pane.scrollHeight - pane.clientHeight);
+  original.onscroll = () => (redacted.scrollTop = (original.scrollTop / room(original)) * room(redacted));
+}
