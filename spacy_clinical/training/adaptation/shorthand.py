@@ -150,7 +150,7 @@ class _Miner:
         exact = [titles[code] for code in codes if len(codes) == 1 and code in titles]
         return list(dict.fromkeys([*plainest[:_PHRASINGS_TRIED], title, *exact]))
 
-self, phrase: Phrase, numbers: set[int]) -> float:
+    def _place(self, phrase: Phrase, numbers: set[int]) -> float:
         """Log odds from standing where the site's other diagnoses do."""
         usual = (self._coded_openings.total() + 1) / (self._openings.total() + 1)
 
