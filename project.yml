@@ -238,6 +238,12 @@ commands:
       - "python benchmarks/scaling.py"
     no_skip: true
 
+  - name: "benchmark-adaptation"
+    help: "Adapt to each invented site from 50 of its notes, and score its others and the development notes"
+    script:
+      - "python benchmarks/adaptation.py"
+    no_skip: true
+
   - name: "benchmark-training"
     help: "Time training steps at MIMIC-III's shape"
     script:

@@ -87,9 +87,15 @@ def cli(nlp, monkeypatch, tmp_path):
     def shared(name, **options):
         return nlp if name == "en_clinical_icd_deid" and not options.get("config") else load(name, **options)
 
+    def run(*arguments):
+        with pytest.MonkeyPatch.context() as patch:
+            # `adapt` changes the weights of what it loads.
+            patch.setattr(spacy, "load", load if arguments[:1] == ("adapt",) else shared)
+            return CliRunner().invoke(app, arguments, catch_exceptions=False)
+
     monkeypatch.setattr(spacy, "load", shared)
     monkeypatch.chdir(tmp_path)
-    return lambda *arguments: CliRunner().invoke(app, arguments, catch_exceptions=False)
+    return run
 
 
 @pytest.fixture(scope="session")

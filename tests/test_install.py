@@ -27,6 +27,10 @@ import spacy, sys
 doc = spacy.load("en_clinical_icd_deid")("Mr. Ito has gout.")
 for package in ("spacy_clinical", "en_clinical_icd_deid"):
     assert sys.modules[package].__file__.startswith(sys.prefix)
+from spacy_clinical.training.adaptation.own_notes import own_asset, own_notes
+assert own_notes("notes", "dev") and own_notes("coding", "dev") and own_asset("names.tsv").is_relative_to(sys.prefix)
+for file in ("assets/terms.tsv", "review/page/main.js", "evaluation/audit/report.html"):
+    assert (own_asset("").parent / file).is_file()
 print(doc._.redacted, doc._.icd_codes[0]["code"])
 """
 

@@ -16,7 +16,8 @@ from ...icd.scored import ScoredNote
 from .own_notes import own_notes
 from .schedule import endlessly, steps_of
 
-_RATE = 0.0005
+# A few notes justify only a small move: a larger one tips codes near the threshold in everyone else's notes.
+_RATE_A_NOTE, _LEAST_RATE, _MOST_RATE = 2.5e-6, 1e-4, 5e-4
 _SITE_NOTES, _OWN_NOTES = 4, 8
 _PASSES, _LEAST_STEPS, _MOST_STEPS = 8, 40, 400
 _REHEARSED = 400
@@ -45,7 +46,7 @@ def adapt_coder(nlp: Language, coder: IcdCoder, examples: Sequence[Example], ste
     own = [coder.read(note.to_example(nlp).reference) for note in rng.sample(pool, min(_REHEARSED, steps * _OWN_NOTES))]
     held = [(note, logits) for note in own if (logits := _logits(coder, [note])[0]) is not None]
     sites, owns = endlessly(examples, rng), endlessly(held, rng)
-    for optimizer in steps_of("Codes", steps, _RATE):
+    for optimizer in steps_of("Codes", steps, min(max(_RATE_A_NOTE * len(examples), _LEAST_RATE), _MOST_RATE)):
         batch, rehearsed = list(islice(sites, _SITE_NOTES)), list(islice(owns, _OWN_NOTES))
         notes = [*(coder.read(example.reference) for example in batch), *(note for note, _ in rehearsed)]
         scored, backprop = coder.model.begin_update(notes)

@@ -8,14 +8,17 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from math import exp, log
+from itertools import chain
+from math import inf, log
 from typing import NamedTuple
 
 import jellyfish
+from numpy import logaddexp
 from spacy.tokens import Doc
 from spacy.training import Example
 from tqdm import tqdm
 
+from ...corpora.word_lists import read_terms
 from ...icd.assertion import STATUSES
 from ...icd.coder import IcdCoder
 from ...icd.encoders import content_words
@@ -26,7 +29,7 @@ from ...icd.shorthand import is_whole
 from ...icd.stems import lower_words, stem, stem_words
 from ...icd.terms import UNSAID
 from ...text.spans import get_identifiers, set_identifiers
-from .own_notes import own_notes
+from .own_notes import own_asset, own_notes
 
 Phrase = tuple[str, ...]
 
@@ -40,6 +43,8 @@ _MOST_OWN_NOTES = 12
 _RELIABILITY = 0.8
 # Log odds that a phrase is shorthand at all: for any, and more with a word that is new to us.
 _PRIOR, _NEW_WORD, _A_FURTHER_WORD = -7.0, 2.5, -0.7
+# A phrase with a new word is taken on worse odds than even. If it is wrong it seldom recurs, and if right it does.
+_LEAST_ODDS_IF_NEW = -1.2
 _PHRASINGS_TRIED = 3
 _NOTES_TRIED = 6
 
@@ -107,7 +112,8 @@ class _Miner:
     def __init__(self, coder: IcdCoder, model: PretrainedModel, examples: Sequence[Example]) -> None:
         self._coder, self._concepts = coder, model.catalogue().concepts
         self._phrasings = self._concepts.phrasings(model.attrs["phrasings"])
-        self._terms = model.catalogue().index.weights
+        listed = lower_words(" ".join(chain(*read_terms(own_asset("terms.tsv")).values())))
+        self._known = {*model.catalogue().index.weights, *map(stem, listed)}
         self._concept_of = cache(self._concepts.concept_of)
         self._openings, self._coded_openings = Counter[str](), Counter[str]()
         self._cases = [self._case(example) for example in examples]
@@ -159,13 +165,16 @@ class _Miner:
 
         return sum(max(lift(each[2]) for each in self._cases[n].phrases[phrase]) for n in numbers) / len(numbers) ** 0.5
 
+    def _is_new(self, phrase: Phrase) -> bool:
+        """Whether some word is in none of our notes, the terminology and our lists of drugs and the like."""
+        return any(word.isalpha() and not self._own[word,] and stem(word) not in self._known for word in phrase)
+
     def _odds(self, phrase: Phrase, concept: str, missed: set[int]) -> float:
         holders = self._holders[phrase]
         explained, against = holders & missed, sum(concept not in self._cases[n].gold for n in holders)
         evidence = len(explained) * log(_RELIABILITY * len(self._cases) / len(missed)) + against * log(1 - _RELIABILITY)
-        is_new = any(w.isalpha() and not self._own[w,] and stem(w) not in self._terms for w in phrase)
         words = sum(map(str.isalnum, phrase))
-        prior = _PRIOR + _NEW_WORD * is_new + _A_FURTHER_WORD * (words - 1) - log(1 + self._own[phrase])
+        prior = _PRIOR + _NEW_WORD * self._is_new(phrase) + _A_FURTHER_WORD * (words - 1) - log(1 + self._own[phrase])
         terms = [*self._phrasings.get(concept, ()), self._concepts.title(concept)]
         return evidence + prior + self._place(phrase, explained) + _resemblance(phrase, terms)
 
@@ -173,16 +182,16 @@ class _Miner:
         return self._cases[number].gold - self._folded(self._found[number])
 
     def _best_phrase(self, concept: str, refused: set[Phrase]) -> tuple[float, Phrase]:
-        """RETURNS: the log odds that it is right, against there being none or another."""
+        """RETURNS: first, by how much its log odds, against there being none or another, pass those needed."""
         missed = {n for n, case in enumerate(self._cases) if concept in case.gold and concept in self._missed(n)}
         phrases = {each for n in missed for each in self._cases[n].phrases if each in self._holders} - refused
         odds = sorted(((self._odds(each, concept, missed), each) for each in phrases), reverse=True)
         if not odds:
-            return -1.0, ()
+            return -inf, ()
         most, best = odds[0]
         notes = self._holders[best] & missed
         rivals = [each for each, other in odds if set(best).isdisjoint(other) and notes & self._holders[other]]
-        return -log(sum(exp(min(each - most, 50.0)) for each in (0.0, *rivals)) + 1e-300), best
+        return most - logaddexp.reduce([0.0, *rivals]) - _LEAST_ODDS_IF_NEW * self._is_new(best), best
 
     def _errors(self, found: dict[int, set[str]]) -> int:
         return sum(len(codes ^ self._cases[n].codes) for n, codes in found.items())

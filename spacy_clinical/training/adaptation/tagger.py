@@ -9,6 +9,7 @@ from random import Random
 from spacy.language import Language
 from spacy.training import Example
 
+from ...base.shim import trainable_weights
 from ...corpora.gazetteers import read_gazetteers
 from ...corpora.notes import LabelledNote, Segment
 from ...deid.labels import ID_LABELS, NAME_LABELS
@@ -25,6 +26,8 @@ _RECIPES = {"accurate": (0.001, 400), "fast": (0.002, 1000)}
 _PASSES, _LEAST_STEPS, _MOST_STEPS = 6, 60, 500
 _NOTES_A_SYNTHESIS = 300
 _KEPT_SHARE = 0.4
+# Going back this share of the way to the old weights undoes most of the forgetting, and little of the learning.
+_STEP_BACK = 0.25
 
 
 def _varied(note: LabelledNote, source: IdentifierSource, rng: Random) -> LabelledNote:
@@ -77,7 +80,10 @@ def adapt_tagger(nlp: Language, tagger: DeidTagger, notes: list[LabelledNote], s
     for profile in fitted:
         tagger.use_profile(profile)
         rate, half = _RECIPES[profile]
+        earlier = [(weights, weights.detach().clone()) for weights in trainable_weights(tagger.model).values()]
         for optimizer in steps_of(f"Identifiers, {profile}", steps, rate):
             tagger.update([example for stream in streams for example in _take(stream, half, nlp)], sgd=optimizer)
+        for weights, start in earlier:
+            weights.data.lerp_(start, _STEP_BACK)
     tagger.use_profile(chosen)
     tagger.cfg["profiles"] = fitted
