@@ -91,6 +91,7 @@ def cli(nlp, monkeypatch, tmp_path):
         with pytest.MonkeyPatch.context() as patch:
             # `adapt` changes the weights of what it loads.
             patch.setattr(spacy, "load", load if arguments[:1] == ("adapt",) else shared)
+            patch.setattr("spacy_clinical.training.adaptation.run._OURS_SCORED_ONE_IN", 30)
             return CliRunner().invoke(app, arguments, catch_exceptions=False)
 
     monkeypatch.setattr(spacy, "load", shared)
