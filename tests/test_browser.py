@@ -154,7 +154,8 @@ def test_correct_restart_export_and_adapt(browser, cli):
     with reviewing("notes") as client, visiting(browser, client.server.url) as reviewer:
         assert (reviewer.text("#title"), reviewer.marks()) == ("<i>first.txt", marks)
         shown = reviewer.text("#redacted")
-        reviewer.press("d", "/", then="E03.9")
+        reviewer.press("d")
+        reviewer.press("/", then="E03.9")
         reviewer.press("Shift+A", "d")
         assert reviewer.text("#progress") == "2 of 2 done"
 
@@ -181,12 +182,44 @@ def test_ten_thousand_notes_make_a_screenful_of_rows(browser, ruled):
         reviewing(texts, ruled, only="identifiers", sample=10_000) as client,
         visiting(browser, client.server.url) as reviewer,
     ):
-        reviewer.press("d", "d", "p")
-        assert (reviewer.text("#progress"), reviewer.text("#status")) == ("2 of 10,000 done", "Done")
+        reviewer.press("ArrowRight", "1", "d")
+        reviewer.press("p")
+        assert (reviewer.text("#progress"), reviewer.text("#status")) == ("1 of 10,000 done", "Done")
         reviewer.page.eval_on_selector("#queue", "list => list.scrollTop = list.scrollHeight")
         expect(reviewer.page.locator(".row").last).to_have_text(client("overview")["ids"][-1])
         assert reviewer.page.locator(".row").count() < 40
         assert not reviewer.page.is_visible("aside")
+
+
+@pytest.mark.usefixtures("cli")
+def test_a_slip_or_a_slow_answer_never_finishes_a_note_or_marks_other_words(browser, ruled):
+    with reviewing(["Zelda saw Quinn there."] * 4, ruled) as client, visiting(browser, client.server.url) as reviewer:
+        page, held = reviewer.page, []
+
+        def while_the_server_is_slow(act, answer):
+            page.route("**/notes/*", lambda route: held.append(route), times=1)
+            act()
+            while not held:
+                page.wait_for_timeout(10)
+            answer(held.pop())
+            reviewer.wait()
+
+        def mark_quinn_and_point_elsewhere():
+            for key in ("ArrowRight", "2", "ArrowRight", "ArrowRight", "1"):
+                page.keyboard.press(key)
+            page.click("#original mark")
+
+        while_the_server_is_slow(mark_quinn_and_point_elsewhere, lambda route: route.continue_())
+        assert reviewer.marks() == [["Zelda", "DOCTOR"], ["Quinn", "PATIENT"]]
+        while_the_server_is_slow(
+            lambda: page.keyboard.type("xd"), lambda route: route.fulfill(status=507, body="Full.")
+        )
+        assert reviewer.text("#message") == "Not saved. Full."
+        reviewer.press("Escape")
+        reviewer.press("Enter", then="doctor")
+        assert reviewer.text("#progress") == "0 of 4 done"
+        while_the_server_is_slow(lambda: page.keyboard.type("dd"), lambda route: route.continue_())
+        assert reviewer.text("#progress") == "1 of 4 done"
 
 
 def test_the_report_prints_on_one_page_and_keeps_labels_as_text(browser, cli):

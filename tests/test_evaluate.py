@@ -74,6 +74,20 @@ def test_intervals_come_only_from_a_random_sample(figures, ruled, settings, note
 def test_the_least_certain_notes_cannot_be_called_random(cli):
     outcome = cli("evaluate", write_corrections("gold.jsonl", NOTES, total=900), "--random-sample")
     assert (outcome.exit_code, "least certain" in outcome.stderr) == (2, True)
+    assert "do not stand for the rest" in cli("evaluate", "gold.jsonl", "--as-shown").stdout
+
+
+def test_a_note_that_two_people_reviewed_counts_once(figures):
+    first = write_corrections("first.jsonl", NOTES)
+    second = write_corrections("second.jsonl", {"other id": (NOTES["visit0"][0], "mrn0", [])})
+    found = figures(first, second, "--as-shown")["identifiers"]
+    assert (found["notes"], found["recall"]["of"]) == (40, 57)
+
+
+def test_what_a_labeller_was_unsure_of_counts_neither_way(figures, ruled):
+    Path("gold.txt").write_text("=== a | letter | \n⟦PATIENT|Zelda⟧, ⟦UNSURE|Zelda⟧, ⟦UNSURE|Quinn⟧")
+    found = figures("gold.txt", "--model", ruled)["identifiers"]
+    assert [(found[name]["count"], found[name]["of"]) for name in ("recall", "precision")] == [(1, 1), (1, 1)]
 
 
 def test_intervals_hold_the_truth_though_leaks_cluster_by_patient():

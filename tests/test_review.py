@@ -145,6 +145,35 @@ def test_codes_are_judged_searched_and_explained():
     assert (notes["n1"].state.checked, notes["n2"].state.checked) == ({"identifiers", "codes"}, {"identifiers"})
 
 
+def test_a_coder_follows_a_privacy_officer_and_cannot_undo_their_work(cli):
+    texts = ["Mr Ito saw Quinn.\nAssessment: gout."]
+    with reviewing(texts, only="identifiers") as ask:
+        ask("notes/0", event="done")
+        ask("notes/0", event="mark", spans=[{"start": 7, "end": 10, "label": "DOCTOR"}])
+    with reviewing(texts, only="codes") as ask:
+        note = ask("notes/0")
+        assert ([code["code"] for code in note["codes"]], note["status"], note["can_undo"]) == (["M10.9"], "new", False)
+        assert "codes alone" in ask("notes/0", event="undo")
+        assert "each code first" in ask("notes/0", event="done")
+        ask("notes/0", event="accept", codes=["M10.9"])
+        assert ask("notes/0", event="done")["status"] == "done"
+    (result,) = records(cli("export").stdout)
+    assert ("saw" in result["text"], result["codes"][0]["code"]) == (False, "M10.9")
+
+
+def test_a_patient_column_that_was_only_guessed_loses_no_note(ruled):
+    fields = [{"patient_id": 7}, {}, {"patient": {"id": 8}}]
+    Path("in.jsonl").write_text(as_lines({"text": f"Note {at}."} | each for at, each in enumerate(fields)))
+    with reviewing("in.jsonl", ruled) as ask:
+        assert [ask(f"notes/{key}", event="done")["status"] for key in range(3)] == ["done"] * 3
+    assert [note.patient for note in read_corrections(CORRECTIONS).notes.values()] == ["7", None, None]
+
+
+def test_an_id_that_an_export_replaces_leaves_the_text_too(cli):
+    write_corrections(CORRECTIONS, {"12500": ("Ref 12500, of pt4471. 125000 units.", "PT4471", [])})
+    assert records(cli("export", "--ids", "random").stdout)[0]["text"] == "Ref [IDNUM], of [IDNUM]. 125000 units."
+
+
 def test_ten_thousand_notes_are_ranked_once(ruled, monkeypatch):
     monkeypatch.setattr("spacy_clinical.review.session._SECONDS_OF_RANKING_FIRST", 0)
     texts = [f"Zelda came {number} times." for number in range(10_000)]
@@ -191,6 +220,9 @@ def test_an_audit_sees_what_the_run_did(cli, ruled):
     assert "needs the notes before redaction" in refusal("hidden.jsonl", "--model", ruled)
     assert "another --policy" in refusal("kept.jsonl", "--model", ruled, "--policy", "mask")
     assert "not the output of a finished run" in refusal("notes.csv", "--run", "notes.csv")
+    with reviewing("kept.jsonl", ruled, sample=6) as ask:
+        ask("notes/0", event="done")
+    assert "another pipeline or other settings" in refusal("notes.csv", "--text-column", "story", "--model", ruled)
     Path("notes.csv").write_text(as_csv(rows[:-1]))
     assert "they have changed" in refusal("kept.jsonl", "--model", ruled)
 

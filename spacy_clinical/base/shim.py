@@ -116,11 +116,6 @@ def build_network(model: Model, **sizes: int) -> Any:
     return shim._model
 
 
-def network_of(model: Model) -> torch.nn.Module:
-    (shim,) = _shims(model)
-    return shim._model
-
-
 def is_built(model: Model) -> bool:
     return all(shim.is_built for shim in _shims(model))
 

@@ -56,6 +56,8 @@ class Columns(NamedTuple):
     line: str | None = None
     keep: Sequence[str] = ()
     join: Join | None = None
+    # Copied like `keep`, where a record has them.
+    optional: Sequence[str] = ()
 
     @property
     def named(self) -> list[str]:

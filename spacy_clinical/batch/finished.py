@@ -10,7 +10,7 @@ from .columns import Columns, Join
 from .errors import RunError
 from .job import Ids
 from .pipeline import Options, Recipe, Task
-from .provenance import MANIFEST_VERSION, component_settings
+from .provenance import MANIFEST_VERSION, component_settings, versions_of
 from .results import Processor
 from .sources import SIDE_FILES, Inputs
 
@@ -31,7 +31,7 @@ class FinishedRun:
             if self._manifest["format_version"] > MANIFEST_VERSION:
                 raise RunError(f"{path}: a later release wrote it. Upgrade en_clinical_icd_deid.")
             self._settings: dict[str, Any] = self._manifest["settings"]
-            self.notes: int = self._manifest["notes"]["done"]
+            self.notes, self.records = (int(self._manifest["notes"][name]) for name in ("done", "read"))
             self.has_random_ids = self._settings["ids"] == Ids.RANDOM
         except FileNotFoundError:
             raise RunError(f"{output}: it is not the output of a finished run, since {path.name} is missing.") from None
@@ -69,6 +69,10 @@ class FinishedRun:
         )
         if processor.identity() != self._manifest["model"]:
             raise RunError(f"{self._output} was made with another pipeline. Name that one with --model.")
+        if changed := [name for name, value in versions_of(processor).items() if self._manifest[name] != value]:
+            raise RunError(
+                f"The {changed[0]} changed since {self._output} was made, so its results cannot be shown again."
+            )
         for component, settings in component_settings(processor).items():
             for name in (name for name, value in settings.items() if self._settings[component].get(name) != value):
                 raise RunError(f"{self._output} was made with another --{name.replace('_', '-')}. Give the run's own.")

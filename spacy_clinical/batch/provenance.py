@@ -29,7 +29,7 @@ def component_settings(processor: Pipeline) -> dict[str, Any]:
     return components
 
 
-def _pipeline(processor: Processor) -> dict[str, Any]:
+def versions_of(processor: Processor) -> dict[str, Any]:
     return {"release": __version__, "model": processor.identity(), "editions": processor.editions()}
 
 
@@ -39,12 +39,12 @@ def describe_pipeline(pipeline: Pipeline) -> dict[str, Any]:
 
 def pipeline_fingerprint(processor: Processor) -> str:
     """The same on two machines only if they would give the same results."""
-    return _hash([_pipeline(processor), component_settings(processor), processor.secret("fingerprint")])
+    return _hash([versions_of(processor), component_settings(processor), processor.secret("fingerprint")])
 
 
 def describe(job: Job, processor: Processor, ids: Ids, format: str | None) -> dict[str, Any]:
     return {
-        **_pipeline(processor),
+        **versions_of(processor),
         "settings": {
             "command": job.recipe.task,
             "format": format,

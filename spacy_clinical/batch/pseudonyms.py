@@ -8,7 +8,7 @@ from .columns import Columns, plain_name
 from .note import Note
 
 
-def _is_distinctive(name: object) -> bool:
+def is_distinctive(name: object) -> bool:
     """Whether the same characters elsewhere are this id, and not a count or a word."""
     return len(str(name)) > 4 and any(map(str.isdigit, str(name)))
 
@@ -16,7 +16,7 @@ def _is_distinctive(name: object) -> bool:
 def with_ids_known(note: Note, *, own: bool) -> Note:
     """A note may quote its patient's id, or its own."""
     ids = [note.context.get("patient"), *[note.id] * (own and not note.is_file)]
-    if not (known := [each for each in ids if _is_distinctive(each)]):
+    if not (known := [each for each in ids if is_distinctive(each)]):
         return note
     return note._replace(context={**note.context, "known": [*note.context.get("known", ()), *known]})
 
@@ -30,7 +30,7 @@ def _with_new_ids(value: Any, new: dict[str, str]) -> Any:
     kind, _, name = str(value).rpartition("/")
     if kind.endswith("Patient") and name in new:
         return f"Patient/{new[name]}"
-    return new.get(str(value), value) if _is_distinctive(value) else value
+    return new.get(str(value), value) if is_distinctive(value) else value
 
 
 class Pseudonyms:

@@ -46,11 +46,13 @@ class Processor(Pipeline):
     def __init__(self, recipe: Recipe) -> None:
         super().__init__(recipe)
         task, model, *_ = recipe
-        needed = {"redactor"} if task == Task.REDACT else {"redactor", "icd_coder"}
-        if missing := needed - self._names.keys():
+        if missing := self._needed() - self._names.keys():
             raise RunError(f"'{task}' needs a pipeline with {' and '.join(sorted(missing))}, and {model} has none.")
         if recipe.today:
             self.fix_today(recipe.today)
+
+    def _needed(self) -> set[str]:
+        return {"redactor"} if self.recipe.task == Task.REDACT else {"redactor", "icd_coder"}
 
     @property
     def policy(self) -> str:

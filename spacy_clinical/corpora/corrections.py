@@ -2,13 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from bisect import bisect_left, bisect_right
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 from ..text.decoding import open_text
-from ..text.spans import Identifier
+from ..text.spans import Identifier, merge_overlaps
 
 FORMAT_VERSION = 1
 IDENTIFIERS, CODES = TASKS = ("identifiers", "codes")
@@ -56,24 +58,34 @@ def _span(start: Any, end: Any, label: Any, text: str) -> Identifier:
     return Identifier(start, end, label)
 
 
-def _without(spans: tuple[Identifier, ...], cut: Identifier, text: str) -> Iterator[Identifier]:
+def _cut_out(spans: list[Identifier], cut: Identifier, new: list[Identifier], text: str) -> None:
     """What lies outside the cut stays marked, so that no change uncovers more than the reviewer chose."""
-    for span in spans:
-        if span.end <= cut.start or cut.end <= span.start:
-            yield span
-            continue
-        for rest in filter(None, (_EDGES.search(text, span.start, cut.start), _EDGES.search(text, cut.end, span.end))):
-            yield span._replace(start=rest.start(), end=rest.end())
+
+    def rest(span: Identifier, start: int, end: int) -> list[Identifier]:
+        return (
+            [span._replace(start=words.start(), end=words.end())] if (words := _EDGES.search(text, start, end)) else []
+        )
+
+    first, last = bisect_right(spans, cut.start, key=itemgetter(1)), bisect_left(spans, cut.end, key=itemgetter(0))
+    if first < last:
+        new = [
+            *rest(spans[first], spans[first].start, cut.start),
+            *new,
+            *rest(spans[last - 1], cut.end, spans[last - 1].end),
+        ]
+    spans[first:last] = new
 
 
 def _changed(state: State, change: Event, text: str) -> State:
     match change["event"]:
         case "mark" | "unmark" as kind:
-            spans, exempt = state.spans, state.exempt
-            for given in change["spans"]:
-                span = _span(given["start"], given["end"], given["label"] if kind == "mark" else "-", text)
-                spans, exempt = (*_without(spans, span, text), *[span] * (kind == "mark")), exempt - {span}
-            return replace(state, spans=tuple(sorted(spans)), exempt=exempt)
+            spans, is_mark = [*state.spans], kind == "mark"
+            cuts = [
+                _span(each["start"], each["end"], each["label"] if is_mark else "-", text) for each in change["spans"]
+            ]
+            for cut in cuts:
+                _cut_out(spans, cut, [cut] * is_mark, text)
+            return replace(state, spans=tuple(spans), exempt=state.exempt.difference(cuts))
         case "accept" | "reject" as kind:
             if not set(change["codes"]) <= state.codes.keys():
                 raise BadChange("it judges a code that the note does not have")
@@ -104,7 +116,9 @@ class ReviewedNote:
         }
         exempt = frozenset(span for span, given in spans.items() if given.get("exempt"))
         self.has_coder = opened["codes"] is not None
-        self.shown = self.state = State(tuple(spans), {each["code"]: each for each in opened["codes"] or ()}, exempt)
+        self.shown = self.state = State(
+            tuple(merge_overlaps(spans)), {each["code"]: each for each in opened["codes"] or ()}, exempt
+        )
         self.changes: list[Event] = []
 
     def after(self, change: Event) -> State:

@@ -1,6 +1,7 @@
 """A site's own labelled notes, from any of their formats, for `evaluate` and `adapt`."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import takewhile
 from pathlib import Path
@@ -10,7 +11,7 @@ from ..batch.columns import Columns
 from ..batch.errors import Failure, RunError, Unreadable
 from ..batch.reading.inputs import read_inputs, read_sources
 from ..batch.reading.markup import plain_text
-from ..batch.reading.optional_columns import find_column, patient_in, with_patient_kept
+from ..batch.reading.optional_columns import patient_in, with_optional
 from ..batch.sources import Inputs
 from ..text.decoding import open_text
 from ..text.spans import Identifier, merge_overlaps
@@ -47,8 +48,8 @@ class Gold(NamedTuple):
     remarks: Sequence[str] = ()
     # Of the pipelines that reviewers were shown.
     pipelines: Sequence[Event] = ()
-    # Whether a review stopped after the least certain of its notes.
-    is_skewed: bool = False
+    # The tasks for which a review got through only some of its notes, and not a random part.
+    skewed: frozenset[str] = frozenset()
 
 
 def _sampled(corrections: Corrections, task: str, remarks: list[str]) -> set[str | int]:
@@ -83,8 +84,13 @@ def _from_corrections(path: Path) -> Gold:
         raise RunError(f"{path}: no note in it is marked as done yet.")
     if unfinished := len(corrections.notes) - len(notes):
         remarks.append(f"Left out, since they are not marked as done: {unfinished:,} of the corrected notes.")
-    is_skewed = any(not start["sample"] and start["notes"] > len(notes) for start in corrections.starts)
-    return Gold(notes, remarks, [start["pipeline"] for start in corrections.starts], is_skewed)
+    wanted = max(
+        (len(start["sample"]["ids"]) if start["sample"] else start["notes"] for start in corrections.starts), default=0
+    )
+    skewed = frozenset(
+        task for task in TASKS if 0 < sum(note.has(task) for note in notes) < wanted and not sampled[task]
+    )
+    return Gold(notes, remarks, [start["pipeline"] for start in corrections.starts], skewed)
 
 
 def _from_standoff(path: Path) -> Iterator[GoldNote]:
@@ -114,24 +120,19 @@ def _codes_in(cell: Any, name: str, where: str) -> Iterator[str]:
 
 def _from_table(path: Path, columns: Columns, named: Sequence[str]) -> Gold:
     """A note may have its codes in one cell, in several columns, or in several rows."""
-    inputs = Inputs([path])
-    if not (names := [*named] or [*filter(None, [find_column(inputs, columns, _CODE_NAMES)])]):
-        if isinstance(first := next(read_inputs(inputs, columns), None), Failure):
-            raise RunError(f"{first.where}: {first.cause}.")
-        raise RunError(
-            f"{path}: it is neither corrections, brat nor i2b2 XML, and has no column named like codes. "
-            "Name one with --codes-column."
-        )
-    columns, guessed = with_patient_kept(inputs, columns._replace(keep=names))
+    inputs, columns = Inputs([path]), with_optional(columns._replace(keep=named), *_CODE_NAMES)
     notes: dict[str | int, GoldNote] = {}
     for record in read_inputs(inputs, columns) if columns.line else read_sources(inputs, columns):
         if isinstance(record, Failure):
             raise RunError(f"{record.where}: {record.cause}.")
+        if not (names := named or [name for name in _CODE_NAMES if name in record.kept][:1]):
+            raise RunError(
+                f"{record.where}: it is neither corrections, brat nor i2b2 XML, and has no column named like codes. "
+                "Name one with --codes-column."
+            )
         codes = [code for name in names for code in _codes_in(record.kept[name], name, record.where)]
         text = record.text if columns.line else plain_text(record.text)
-        note = notes.get(record.id) or GoldNote(
-            record.where, text, patient_in(record, guessed), record.context, None, ()
-        )
+        note = notes.get(record.id) or GoldNote(record.where, text, patient_in(record), record.context, None, ())
         if note.text != text:
             raise RunError(f"{record.where}: an earlier row has the same id and another text. Use --id-column.")
         notes[record.id] = note._replace(codes=tuple(dict.fromkeys([*(note.codes or ()), *codes])))
@@ -167,6 +168,28 @@ def _read(path: Path, columns: Columns, codes: Sequence[str]) -> Gold:
     return _from_table(path, columns, codes)
 
 
+def _joined(earlier: GoldNote, later: GoldNote) -> GoldNote:
+    """Each task's labels are from the later one that has any."""
+    sources = {task: later if later.has(task) else earlier for task in TASKS}
+    return sources[IDENTIFIERS]._replace(
+        patient=later.patient or earlier.patient,
+        codes=sources[CODES].codes,
+        sampled=frozenset(task for task, source in sources.items() if task in source.sampled),
+    )
+
+
+def _merged(parts: Sequence[Gold]) -> tuple[list[GoldNote], int]:
+    """Two reviewers may have had the same note. Within a file, equal texts are different notes."""
+    notes: dict[tuple[str, int], GoldNote] = {}
+    for part in parts:
+        copies: Counter[str] = Counter()
+        for note in part.notes:
+            copies[note.text] += 1
+            key = note.text, copies[note.text]
+            notes[key] = _joined(notes[key], note) if key in notes else note
+    return [*notes.values()], sum(len(part.notes) for part in parts) - len(notes)
+
+
 def read_gold(paths: Sequence[Path], columns: Columns, codes: Sequence[str] = ()) -> Gold:
     """columns, codes: of the tables among the paths. Any fault stops it: a lost note would bend the figures."""
     parts = []
@@ -175,9 +198,8 @@ def read_gold(paths: Sequence[Path], columns: Columns, codes: Sequence[str] = ()
             parts.append(_read(path, columns, codes))
         except (ValueError, Unreadable) as error:
             raise RunError(str(error) if str(path) in str(error) else f"{path}: {error}.") from None
-    return Gold(
-        [note for part in parts for note in part.notes],
-        [remark for part in parts for remark in part.remarks],
-        [pipeline for part in parts for pipeline in part.pipelines],
-        any(part.is_skewed for part in parts),
-    )
+    notes, repeated = _merged(parts)
+    remarks = [remark for part in parts for remark in part.remarks]
+    remarks += [f"Labelled in several files, of which the last counts: {repeated:,} of the notes."] * bool(repeated)
+    pipelines = [pipeline for part in parts for pipeline in part.pipelines]
+    return Gold(notes, remarks, pipelines, frozenset().union(*(part.skewed for part in parts)))

@@ -9,7 +9,7 @@ from ..batch.note import Note
 from ..batch.reading.optional_columns import patient_in
 from ..batch.reading.rows import as_data
 from ..batch.results import Processor
-from ..corpora.corrections import CODES, IDENTIFIERS, BadChange, Event, ReviewedNote, State
+from ..corpora.corrections import CODES, IDENTIFIERS, BadChange, Event, ReviewedNote
 from ..deid.labels import I2B2_LABELS
 from ..icd.terminology import Terminology
 from .colours import hue_of
@@ -34,11 +34,9 @@ class Desk:
         *,
         tasks: Sequence[str],
         ranking: Ranking | None,
-        patient_column: str | None,
     ) -> None:
-        """ranking: None keeps the order of a sample. patient_column: one that was guessed."""
+        """ranking: None keeps the order of a sample."""
         self._notes, self._log, self._tasks, self._ranking = notes, log, tasks, ranking
-        self._patient_column = patient_column
         self._tagger, self._redactor, self._coder = map(processor.component, ("deid_tagger", "redactor", "icd_coder"))
         self._policy = processor.policy
         self._inspect = lru_cache(_NOTES_REMEMBERED)(lambda key: inspector(notes[key]))
@@ -52,7 +50,13 @@ class Desk:
     def _status(self, key: int) -> str:
         if not (note := self._log.corrections.notes.get(self._notes[key].id)):
             return "new"
-        return "done" if self._tasks[0] in note.state.checked else "started" if note.changes else "new"
+        return (
+            "done"
+            if self._tasks[0] in note.state.checked
+            else "started"
+            if any(map(self._is_ours, note.changes))
+            else "new"
+        )
 
     def _order(self) -> Sequence[int]:
         return self._ranking.order() if self._ranking else range(len(self))
@@ -87,7 +91,7 @@ class Desk:
         return {
             "event": "open",
             "id": note.id,
-            "patient": patient_in(note, self._patient_column),
+            "patient": patient_in(note),
             "context": as_data(note.context),
             "text": note.text,
             "spans": inspection.spans,
@@ -108,7 +112,7 @@ class Desk:
             "replacements": [each | {"hue": hue_of(each["label"])} for each in doc._.replacements],
             "codes": [{**each, "verdict": (state.verdicts or {}).get(code)} for code, each in state.codes.items()],
             "codes_judged": state.verdicts is not None and not state.undecided,
-            "can_undo": bool(note.changes),
+            "can_undo": bool(note.changes) and self._is_ours(note.changes[-1]),
         }
 
     def open(self, key: int) -> dict[str, Any]:
@@ -134,9 +138,15 @@ class Desk:
         others = [code for code in self._inspect(key).runners_up if code in search and code not in listed]
         return [*map(search.describe, search.find(query) if query.strip() else others[:_RUNNERS_UP])]
 
-    def _fields(self, key: int, asked: Event, state: State) -> dict[str, Any]:
+    def _is_ours(self, change: Event) -> bool:
+        """A coder may not change what a privacy officer did, nor undo it."""
+        tasks = change.get("tasks") or [_TASK_OF.get(change["event"], self._tasks[0])]
+        return set(tasks) <= set(self._tasks)
+
+    def _fields(self, key: int, asked: Event, note: ReviewedNote) -> dict[str, Any]:
         """What is stored of the change that the page asked for."""
-        if _TASK_OF.get(asked["event"], self._tasks[0]) not in self._tasks:
+        state = note.state
+        if not self._is_ours(note.changes[-1] if asked["event"] == "undo" and note.changes else asked):
             raise BadChange(f"this review is of {self._tasks[0]} alone")
         match asked["event"]:
             case "mark" | "unmark":
@@ -160,7 +170,7 @@ class Desk:
         with self._changing:
             note = self._reviewed(key)
             try:
-                event = {"event": asked["event"], "id": note.id, **self._fields(key, asked, note.state)}
+                event = {"event": asked["event"], "id": note.id, **self._fields(key, asked, note)}
                 note.after(event)
             except (KeyError, TypeError):
                 raise BadChange("a field is missing or of the wrong type") from None

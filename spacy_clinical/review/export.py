@@ -1,5 +1,6 @@
 """`spacy-clinical export`: the reviewed notes, redacted as corrected or with their spans."""
 
+import re
 import secrets
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +11,7 @@ from ..batch.errors import RunError
 from ..batch.job import Ids, Job
 from ..batch.note import Note
 from ..batch.pipeline import Task
-from ..batch.pseudonyms import Pseudonyms
+from ..batch.pseudonyms import Pseudonyms, is_distinctive
 from ..batch.results import derive_secret, make_entry
 from ..batch.writing.delivery import check_writable, deliver
 from ..batch.writing.staging import Staging, publish, require_new_folder
@@ -20,6 +21,7 @@ from ..corpora.brat import write_brat
 from ..corpora.corrections import CODES, IDENTIFIERS, Corrections, ReviewedNote, is_corrections, read_corrections
 from ..corpora.i2b2 import NOT_XML, write_i2b2
 from ..deid.redactor import Redactor
+from ..text.spans import coverage
 from .redaction import redact
 
 _STANDOFF = {"brat": write_brat, "i2b2": write_i2b2}
@@ -65,6 +67,17 @@ def export_spans(path: Path, folder: Path, format: str) -> None:
     report(f"Notes written to {folder}: {len(notes):,}. They are NOT redacted, so only you can open the folder.")
 
 
+def _mark_ids(note: ReviewedNote) -> None:
+    """An id that is replaced must not stay where the note quotes it."""
+    covered = coverage((span for span in note.state.spans if span not in note.state.exempt), len(note.text))
+    for id in filter(is_distinctive, (note.id, note.patient)):
+        quoted = (
+            found.span() for found in re.finditer(rf"(?<!\d){re.escape(str(id))}(?!\d)", note.text, re.IGNORECASE)
+        )
+        spans = [{"start": start, "end": end, "label": "IDNUM"} for start, end in quoted if not all(covered[start:end])]
+        note.apply({"event": "mark", "spans": spans})
+
+
 def _entries(notes: list[ReviewedNote], redactor: Redactor, policy: str) -> Iterator[tuple[Note, dict[str, Any]]]:
     task = Task.RUN if any(CODES in note.state.checked for note in notes) else Task.REDACT
     for reviewed in notes:
@@ -93,6 +106,8 @@ def export_redacted(job: Job) -> None:
     is_random = job.ids_under(policy) == Ids.RANDOM
     if job.crosswalk and not is_random:
         raise RunError("--crosswalk needs --ids random.")
+    for note in notes if is_random else ():
+        _mark_ids(note)
     pseudonyms = Pseudonyms(derive_secret(policy, key_file, "ids") or secrets.token_hex(32), job.columns)
 
     def finished(note: Note, entry: dict[str, Any]) -> dict[str, Any]:

@@ -9,20 +9,21 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ..batch.columns import Columns
 from ..batch.entries import report
 from ..batch.errors import RunError
 from ..batch.finished import FinishedRun, manifest_of
 from ..batch.note import Note
-from ..batch.pipeline import Recipe, Task
+from ..batch.pipeline import Recipe
 from ..batch.provenance import describe_pipeline
 from ..batch.pseudonyms import with_ids_known
 from ..batch.reading.inputs import read_inputs
-from ..batch.reading.optional_columns import with_patient_kept
+from ..batch.reading.optional_columns import with_optional
 from ..batch.results import Processor
 from ..batch.sources import Inputs
-from ..corpora.corrections import CODES, IDENTIFIERS, TASKS, is_corrections
+from ..corpora.corrections import CODES, TASKS, is_corrections
 from .choosing import Readable, draw, take_all
 from .desk import Desk
 from .inspection import Inspector
@@ -46,6 +47,13 @@ class Review:
     only: str | None = None
     reviewer: str | None = None
     port: int = 0
+
+
+class _CodingIfAble(Processor):
+    """Even a review of identifiers stores the codes, for a coder who comes later."""
+
+    def _needed(self) -> set[str]:
+        return {"redactor"}
 
 
 def _sources(review: Review) -> tuple[Inputs, Columns, FinishedRun | None]:
@@ -74,7 +82,13 @@ def _reviewer(review: Review) -> str:
     raise RunError("Say who is reviewing, with --reviewer.")
 
 
-def _refuse_other_texts(notes: list[Note], log: Log) -> None:
+def _refuse_a_mixture(review: Review, notes: list[Note], pipeline: dict[str, Any], log: Log) -> None:
+    if (
+        review.sample
+        and log.corrections.notes
+        and any(start["pipeline"] != pipeline for start in log.corrections.starts)
+    ):
+        raise RunError(f"{review.corrections}: it is of another pipeline or other settings. Name a new file with -o.")
     for note in notes:
         if (earlier := log.corrections.notes.get(note.id)) and earlier.text != note.text:
             raise RunError(f"{note.where}: the corrections hold another text under its id. Name a new file with -o.")
@@ -90,25 +104,26 @@ def _listen(port: int) -> ReviewServer:
 @contextmanager
 def open_review(review: Review) -> Iterator[ReviewServer]:
     inputs, columns, run = _sources(review)
-    columns, patient_column = with_patient_kept(inputs, columns)
     with ExitStack() as stack:
         server = stack.enter_context(_listen(review.port))
         log = stack.enter_context(open_log(review.corrections, _reviewer(review)))
-        readable = Readable(read_inputs(inputs, columns))
+        readable = Readable(read_inputs(inputs, with_optional(columns)))
         # A person reads these notes, so no language is refused, unless the run refused it.
-        recipe = review.recipe._replace(task=Task.REDACT if review.only == IDENTIFIERS else Task.RUN, any_language=True)
-        processor = run.processor(recipe) if run else Processor(recipe)
+        recipe = review.recipe._replace(any_language=True)
+        processor = run.processor(recipe) if run else _CodingIfAble(recipe)
         if review.sample:
             notes = draw(readable, review.sample, review.seed, lambda note: not processor.refusal(note))
         else:
             notes = take_all(readable)
         notes = [with_ids_known(note, own=bool(run and run.has_random_ids)) for note in notes]
-        _refuse_other_texts(notes, log)
+        pipeline = describe_pipeline(processor)
+        _refuse_a_mixture(review, notes, pipeline, log)
+        if run and not run.notes <= readable.notes <= run.records:
+            raise RunError(f"That run did {run.notes:,} notes, and these are {readable.notes:,}. Name the same ones.")
         has_coder = processor.component("icd_coder") is not None
         if not (tasks := [task for task in TASKS if review.only in (None, task) and (has_coder or task != CODES)]):
-            raise RunError("That run assigned no codes.")
+            raise RunError("There are no codes to review, since no coder runs.")
         sample = {"seed": review.seed, "ids": [note.id for note in notes]} if review.sample else None
-        pipeline = describe_pipeline(processor)
         log.append({"event": "start", "notes": readable.notes, "sample": sample, "pipeline": pipeline})
         inspector, ranking = Inspector(processor), None
         # The first note loads the terminology, which should not use up the time for ranking.
@@ -122,9 +137,7 @@ def open_review(review: Review) -> Iterator[ReviewServer]:
             ranking = Ranking(notes, uncertainty, [pipeline, tasks], beside(review.corrections, "ranks"))
             stack.callback(ranking.stop)
             ranking.start(patience=_SECONDS_OF_RANKING_FIRST)
-        server.desk = Desk(
-            notes, processor, inspector, log, tasks=tasks, ranking=ranking, patient_column=patient_column
-        )
+        server.desk = Desk(notes, processor, inspector, log, tasks=tasks, ranking=ranking)
         yield server
 
 

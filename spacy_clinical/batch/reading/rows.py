@@ -123,7 +123,8 @@ class Layout:
             text,
             row.where,
             {**own, **context},
-            {name: as_data(read_field(fields, name)) for name in columns.keep},
+            {name: as_data(read_field(fields, name)) for name in columns.keep}
+            | {name: as_data(fields[found]) for name in columns.optional if (found := find_field(fields, name))},
             self._id_columns,
             subject=None if columns.patient else row.subject,
             line=_read_line(read_field(fields, columns.line), columns.line) if columns.line else None,

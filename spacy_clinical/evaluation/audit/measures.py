@@ -13,7 +13,7 @@ from ...corpora.gold import GoldNote
 from ...deid.scorer import caught_words, deserved_words
 from ...icd.codes import category
 from ...icd.scorer import gold_codes, normalise_code
-from ...text.spans import Identifier, get_gold_identifiers
+from ...text.spans import UNSURE, Identifier, coverage, get_gold_identifiers
 from .intervals import Shares
 
 MOST_LEAKS_SHOWN = 5
@@ -70,7 +70,9 @@ def identifier_figures(outcomes: Sequence[Outcome], *, is_random: bool = False) 
     labels: Counter[str] = Counter()
     leaks = [0] * (MOST_LEAKS_SHOWN + 1)
     for note, found, _ in outcomes:
-        tally, gold = patients[_patient(note)], note.identifiers or ()
+        tally, gold = patients[_patient(note)], [span for span in note.identifiers or () if span.label != UNSURE]
+        unsure = coverage((span for span in note.identifiers or () if span.label == UNSURE), len(note.text))
+        found = [span for span in found if not all(unsure[span.start : span.end])]
         caught = caught_words(note.text, gold, found)
         for span, hits in zip(gold, caught, strict=True):
             labels[span.label] += len(hits)

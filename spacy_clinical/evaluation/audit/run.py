@@ -82,11 +82,16 @@ def _run(recipe: Recipe, notes: list[GoldNote], remarks: list[str]) -> tuple[Pip
 
 def evaluate(gold: Gold, recipe: Recipe | None, *, is_random: bool) -> dict[str, Any]:
     """recipe: None scores what the reviewers were shown. is_random: the user's word for how the notes were chosen."""
-    if is_random and gold.is_skewed:
-        raise RunError(
-            "--random-sample does not hold: the review took the least certain notes first, and is unfinished."
-        )
     remarks = list(gold.remarks)
+    if skewed := [
+        task for task in TASKS if task in gold.skewed and not any(task in note.sampled for note in gold.notes)
+    ]:
+        cause = (
+            f"The {' and '.join(skewed)} of only some notes were reviewed, the least certain or the reviewer's choice"
+        )
+        if is_random:
+            raise RunError(f"{cause}, so --random-sample does not hold.")
+        remarks.append(f"{cause}, so these figures do not stand for the rest.")
     chosen = {task: {id(note): note for note in _chosen(gold.notes, task, remarks)} for task in TASKS}
     notes = list((chosen[IDENTIFIERS] | chosen[CODES]).values())
     if recipe:
@@ -115,7 +120,7 @@ def evaluate(gold: Gold, recipe: Recipe | None, *, is_random: bool) -> dict[str,
     if not seen and not any(report[task]["random_sample"] for task in TASKS if task in report):
         remarks.append(
             "There are no confidence intervals, since these notes are not known to be a random sample. "
-            "Draw one with `review --sample N`, or vouch for them with --random-sample."
+            f"Draw one with `review --sample N`{'' if skewed else ', or vouch for them with --random-sample'}."
         )
     if unknown := sum(note.patient is None for note in notes):
         remarks.append(f"Counted as separate patients, since theirs are not known: {unknown:,} of the notes.")

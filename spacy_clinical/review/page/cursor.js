@@ -21,10 +21,16 @@ export class Cursor {
   #anchor = null;
   #head = null;
 
-  constructor(pane, spansNow) {
+  /** onPoint: given what the mouse chose, to select it once the earlier keys have had their turn. */
+  constructor(pane, spansNow, onPoint) {
     Object.assign(this, { pane, spansNow });
-    pane.root.onpointerdown = () =>
-      document.addEventListener("pointerup", (event) => setTimeout(() => this.#released(event)), { once: true });
+    const released = (event) => onPoint(this.#pointedAt(event));
+    pane.root.onpointerdown = ({ button, shiftKey }) => {
+      if (button !== 0 || !pane.root.hasChildNodes()) return;
+      // A press inside the old selection would drag it, and not start a new one.
+      if (!shiftKey) getSelection().removeAllRanges();
+      document.addEventListener("pointerup", released, { once: true });
+    };
   }
 
   reset(text) {
@@ -65,12 +71,12 @@ export class Cursor {
     if (made && made.start < made.end && !isOurs) this.select(this.#wholeWords(made));
   }
 
-  #released({ target, altKey }) {
+  #pointedAt({ target, altKey }) {
     const made = this.#inBrowser();
-    if (made && made.start < made.end) return this.select(altKey ? made : this.#wholeWords(made));
+    if (made && made.start < made.end) return altKey ? made : this.#wholeWords(made);
     const clicked = [...this.pane.root.querySelectorAll("mark")].indexOf(target);
     const word = made && this.#tokens.findLast(({ start, end }) => start <= made.start && made.start <= end);
-    this.select(this.spansNow()[clicked] ?? word ?? null);
+    return this.spansNow()[clicked] ?? word ?? null;
   }
 
   /** To the next of these stretches, or with a step of -1 the previous. */

@@ -11,6 +11,9 @@ import { Queue } from "./queue.js";
 
 const COMMON_LABELS = ["PATIENT", "DOCTOR", "DATE", "AGE", "HOSPITAL", "CITY", "MEDICALRECORD", "IDNUM", "PHONE"];
 const STATUSES = { new: "Not reviewed", started: "In progress", done: "Done" };
+// Nobody has read a note this soon, so a Done is the second half of a double press.
+const LEAST_READING_MS = 400;
+const NOTHING_SELECTED = "Select some words first, with the mouse or the arrow keys.";
 const NO_ATTENTION = { sentences: [], words: [] };
 
 const overview = await ask("overview");
@@ -19,23 +22,35 @@ const quickLabels = [...new Set([...COMMON_LABELS.filter((label) => labels.inclu
 const [ofIdentifiers, ofCodes] = ["identifiers", "codes"].map((task) => overview.tasks.includes(task));
 const queue = new Queue(overview, (key) => inTurn(() => open(key)));
 const pane = new OriginalPane();
-const cursor = new Cursor(pane, () => note.spans);
+const cursor = new Cursor(pane, () => note.spans, (stretch) => onThisNote(() => cursor.select(stretch)));
 let note = null;
 let chosenCode = null;
 let lastTurn = Promise.resolve();
 let waiting = 0;
+let failures = 0;
+let openedAt = 0;
 
 function say(text, isError = false) {
   Object.assign(byId("message"), { textContent: text, className: isError ? "error" : "" });
 }
 
-/** Actions run one at a time, in the order of their keys, however quickly those come. */
+/** Actions run one at a time, in the order of their keys. One that fails drops those that counted on it. */
 function inTurn(action) {
+  const failuresBefore = failures;
   document.body.ariaBusy = ++waiting > 0;
   lastTurn = lastTurn
-    .then(action)
-    .catch((error) => say(error.message, true))
+    .then(() => failures === failuresBefore && action())
+    .catch((error) => {
+      failures++;
+      say(error.message, true);
+    })
     .finally(() => (document.body.ariaBusy = --waiting > 0));
+}
+
+/** What was meant for the note in sight never reaches the next one. */
+function onThisNote(action) {
+  const meant = note;
+  inTurn(() => meant && meant === note && action());
 }
 
 function draw() {
@@ -45,12 +60,11 @@ function draw() {
   pane.draw(note.characters, note.spans, doubts, (code && note.attention[chosenCode]) ?? NO_ATTENTION, evidence);
   drawRedacted(note.redacted, note.replacements);
   drawCodes(note, chosenCode, {
-    choose: (each) => inTurn(() => chooseCode(each)),
-    judge: (each, verdict) => inTurn(() => judge(each, verdict)),
+    choose: (each) => onThisNote(() => chooseCode(each)),
+    judge: (each, verdict) => onThisNote(() => judge(each, verdict)),
   });
   cursor.show();
   queue.show(note.key, note.status);
-  byId("title").textContent = overview.ids[note.key];
   Object.assign(byId("status"), { textContent: STATUSES[note.status], className: `badge ${note.status}` });
   byId("counts").textContent = `${count(note.spans.length)} marked`;
   byId("undo").disabled = !note.can_undo;
@@ -58,11 +72,15 @@ function draw() {
 
 async function open(key) {
   if (key === undefined) return say("There are no more notes that way.");
-  const opened = await ask(`notes/${key}`).catch((error) => {
-    // So that N and P can pass over a note that cannot be opened.
-    queue.show(key, queue.statuses[key]);
-    throw new Error(`${overview.ids[key]}: ${error.message}`);
-  });
+  const opened = await ask(`notes/${key}`)
+    .finally(() => (byId("title").textContent = overview.ids[key]))
+    .catch((error) => {
+      note = null;
+      for (const id of ["original", "redacted", "codes", "status", "counts"]) fill(byId(id), []);
+      queue.show(key, queue.statuses[key]);
+      throw error;
+    });
+  openedAt = performance.now();
   [note, chosenCode] = [{ ...opened, characters: Array.from(opened.text) }, null];
   cursor.reset(note.text);
   draw();
@@ -80,7 +98,7 @@ async function change(event, fields) {
 }
 
 function selection() {
-  if (!cursor.selected) throw new Error("Select some words first, with the mouse or the arrow keys.");
+  if (!cursor.selected) throw new Error(NOTHING_SELECTED);
   return cursor.selected;
 }
 
@@ -137,9 +155,10 @@ const ACTIONS = {
   reject: () => judge(chosenCode, false),
   acceptRest: () => change("accept", { codes: undecided() }),
   undo: () => change("undo"),
-  nextNote: () => open(queue.neighbour(1)),
-  previousNote: () => open(queue.neighbour(-1)),
   async done() {
+    if (!note.can_undo && performance.now() - openedAt < LEAST_READING_MS) {
+      return say("This is a new note, and is not done yet.");
+    }
     await change("done");
     const remark = ofCodes && !note.codes_judged ? " Its codes were not judged, so only its identifiers count." : "";
     if (note.following === null) return say(`Every note is done.${remark}`);
@@ -156,14 +175,16 @@ const ACTIONS = {
 const DIALOGS = {
   help: () => byId("help").showModal(),
   chooseLabel() {
-    if (!ofIdentifiers || (!waiting && !cursor.selected)) return inTurn(selection);
+    if (!ofIdentifiers) return refuse("This review is of codes alone.");
+    if (!waiting && !cursor.selected) return refuse(NOTHING_SELECTED);
     const matching = (query) => [
       ...new Set([...labels.filter((each) => each.startsWith(query)), ...labels.filter((each) => each.includes(query))]),
     ];
-    whenPicked(pick("Label the selection", "Type a label", (query) => matching(query.trim().toUpperCase()).map((label) => [label, ""])), mark);
+    const find = (query) => matching(query.trim().toUpperCase()).map((label) => [label, ""]);
+    whenPicked(pick("Label the selection", "Type a label", find), mark);
   },
   addCode() {
-    if (!ofCodes) return;
+    if (!ofCodes) return refuse("This review is of identifiers alone.");
     const before = lastTurn;
     const find = async (query) => {
       await before;
@@ -177,16 +198,24 @@ const DIALOGS = {
 };
 
 function whenPicked(picking, use) {
-  inTurn(async () => {
+  onThisNote(async () => {
     const picked = await picking.finally(() => cursor.show());
     if (picked !== null) await use(picked);
   });
 }
 
+/** It takes the letters that were meant for the dialog. */
+function refuse(cause) {
+  whenPicked(pick(cause, "Esc closes this", () => Promise.reject(new Error(cause))));
+}
+
 function run(name, ...details) {
+  const step = { nextNote: 1, previousNote: -1 }[name];
+  if (step) return inTurn(() => open(queue.neighbour(step)));
+  if (!note) return;
   if (!waiting) cursor.follow();
   if (name in DIALOGS) DIALOGS[name]();
-  else inTurn(() => ACTIONS[name](...details));
+  else onThisNote(() => ACTIONS[name](...details));
 }
 
 document.onkeydown = (event) => {
@@ -199,14 +228,14 @@ document.onkeydown = (event) => {
 document.onmousedown = (event) => {
   if (event.target.closest("button")) event.preventDefault();
 };
-for (const button of document.querySelectorAll("[data-action]")) button.onclick = () => run(button.dataset.action);
+for (const button of document.querySelectorAll("[data-action]")) {
+  button.onclick = ({ detail }) => (detail < 2 || button.dataset.action !== "done") && run(button.dataset.action);
+}
 byId("help").onclick = () => byId("help").close();
-fill(
-  byId("quick"),
-  quickLabels.map((label, at) =>
-    element("button", { "--hue": overview.hues[label], onclick: () => run("quickLabel", at) }, `${label} `, element("kbd", {}, `${at + 1}`)),
-  ),
-);
+for (const [at, label] of quickLabels.entries()) {
+  const attributes = { "--hue": overview.hues[label], onclick: () => run("quickLabel", at) };
+  byId("quick").append(element("button", attributes, `${label} `, element("kbd", {}, `${at + 1}`)));
+}
 byId("tools").hidden = !ofIdentifiers;
 document.querySelector("aside").hidden = !ofCodes;
 byId("reviewer").textContent = `Reviewing as ${overview.reviewer}`;

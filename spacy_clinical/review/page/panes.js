@@ -15,7 +15,8 @@ export class OriginalPane {
   #runs = [];
 
   draw(characters, spans, doubts, attention, evidence) {
-    const layers = [doubts, attention.sentences, attention.words, evidence].map((each) => paint(characters.length, each));
+    const stretches = [doubts, attention.sentences, attention.words, evidence];
+    const layers = stretches.map((each) => paint(characters.length, each));
     const spanAt = new Map(spans.map((span) => [span.start, span]));
     const children = [];
     this.#runs = [];
@@ -64,7 +65,8 @@ function marked({ label, hue, score }, node) {
 
 function shaded([doubt, sentence, word, evidence], node) {
   const classes = [doubt && "doubt", (sentence || word) && "attended", evidence && "evidence"].filter(Boolean);
-  return classes.length ? element("span", { class: classes.join(" "), "--sentence": sentence, "--word": word }, node) : node;
+  const attributes = { class: classes.join(" "), "--sentence": Math.sqrt(sentence), "--word": word };
+  return classes.length ? element("span", attributes, node) : node;
 }
 
 export function drawRedacted(text, replacements) {

@@ -17,7 +17,7 @@ export function pick(prompt, placeholder, find) {
   function draw() {
     const items = choices.map(([value, description], at) => {
       const attributes = { id: `choice-${at}`, role: "option", "aria-selected": at === active };
-      return element("li", { ...attributes, onclick: () => close(Promise.resolve(value)) }, element("b", {}, value), description);
+      return element("li", { ...attributes, onclick: () => close(value) }, element("b", {}, value), description);
     });
     fill(list, items);
     input.setAttribute("aria-activedescendant", `choice-${active}`);
@@ -45,7 +45,8 @@ export function pick(prompt, placeholder, find) {
     event.preventDefault();
     event.stopPropagation();
     // Enter may come before the answer to the last letter. It chooses from that answer.
-    if (!step) return close(latest.then((found) => found[active]?.[0] ?? Promise.reject(new Error("Nothing matches."))));
+    const at = active;
+    if (!step) return close(latest.then((found) => found[at]?.[0] ?? Promise.reject(new Error("Nothing matches."))));
     active = Math.max(0, Math.min(choices.length - 1, active + step));
     draw();
   };

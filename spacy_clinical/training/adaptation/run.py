@@ -44,12 +44,11 @@ class Adaptation(NamedTuple):
 
 
 def hold_out(notes: Sequence[GoldNote], share: float, seed: int) -> tuple[list[GoldNote], list[GoldNote]]:
-    """RETURNS: the notes to train on, shuffled, and the others. A patient's notes stay together, and so do copies."""
+    """RETURNS: the notes to train on, shuffled, and the others. A patient's notes, or else copies, stay together."""
     groups: dict[str, list[GoldNote]] = defaultdict(list)
-    of_text: dict[str, str] = {}
     is_one_patient = len({note.patient for note in notes}) == 1
     for note in notes:
-        groups[of_text.setdefault(digest(note), (not is_one_patient and note.patient) or digest(note))].append(note)
+        groups[(not is_one_patient and note.patient) or digest(note)].append(note)
     kept: list[GoldNote] = []
     held: list[GoldNote] = []
     wanted = min(share * len(notes), _MOST_HELD_OUT)
@@ -63,7 +62,7 @@ def hold_out(notes: Sequence[GoldNote], share: float, seed: int) -> tuple[list[G
 def _tasks(notes: Sequence[GoldNote], pipeline: Pipeline, plan: Adaptation) -> list[str]:
     labelled = [task for task in _COMPONENTS if plan.only in (None, task) and any(note.has(task) for note in notes)]
     if not labelled:
-        raise RunError(f"None of the notes to train on has its {plan.only} labelled.")
+        raise RunError(f"None of the notes to train on has its {plan.only or 'identifiers or codes'} labelled.")
     if not (tasks := [task for task in labelled if pipeline.component(_COMPONENTS[task])]):
         raise RunError(f"The pipeline {plan.recipe.model} has no {_COMPONENTS[labelled[0]]} to adapt.")
     return tasks

@@ -34,6 +34,7 @@ from .own_notes import own_asset, own_notes
 Phrase = tuple[str, ...]
 
 _LONGEST = 5
+_LONGEST_LINE = 2000
 _JOINERS = frozenset("-/_+&'.")
 _SIDES = frozenset({"right", "left", "bilateral"})
 _DOUBTS = [STATUSES.index(status) for status in ("negated", "hypothetical", "relative")]
@@ -60,7 +61,7 @@ class _Case(NamedTuple):
 
 def _opening(text: str, start: int) -> str:
     """Stands for the part of a layout that a word is in."""
-    line = text[text.rfind("\n", 0, start) + 1 : start][:40].lower()
+    line = text[max(0, start - _LONGEST_LINE) : start].rpartition("\n")[2][:40].lower()
     return re.sub(r"\d+", "0", next(iter(line.split()), ""))
 
 
@@ -200,6 +201,8 @@ class _Miner:
         known, holders = self._coder.cfg["shorthand"], sorted(self._holders[phrase])
         start, end, _ = self._cases[holders[0]].phrases[phrase][0]
         written = " ".join(self._cases[holders[0]].example.reference.text[start:end].split())
+        if written in known:
+            return False
         tried = holders[:: -(-len(holders) // _NOTES_TRIED)]
         least, chosen = self._errors({n: self._found[n] for n in tried}), None
         codes = {code for n in holders for code in self._cases[n].codes if self._concept_of(code) == concept}
