@@ -111,8 +111,12 @@ def _shims(model: Model) -> list[SizedLaterShim]:
 
 def build_network(model: Model, **sizes: int) -> Any:
     """RETURNS: the new torch module."""
+    _shims(model)[0].build(**sizes)
+    return network_of(model)
+
+
+def network_of(model: Model) -> torch.nn.Module:
     (shim,) = _shims(model)
-    shim.build(**sizes)
     return shim._model
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from .editions import Edition
-from .finding import Finding
+from .finding import Finding, without_beaten
 from .note import MaskedNote
 from .rules.certainty import is_established, without_what_is_denied
 from .rules.combinations import combine, prefer_wholes
@@ -41,11 +41,7 @@ def _says_the_same(finding: Finding, other: Finding) -> bool:
 
 
 def distinct(findings: list[Finding]) -> list[Finding]:
-    kept: list[Finding] = []
-    for finding in findings:
-        if not any(finding.code == other.code or _says_the_same(finding, other) for other in kept):
-            kept.append(finding)
-    return kept
+    return without_beaten(findings, lambda one, other: one.code == other.code or _says_the_same(one, other))
 
 
 def reconcile(findings: list[Finding], note: MaskedNote, edition: Edition) -> list[Finding]:

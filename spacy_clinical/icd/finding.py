@@ -1,5 +1,6 @@
 """A code on its way to being assigned."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from .proposals import Mention
@@ -24,6 +25,15 @@ class Finding:
             [mention for part in parts for mention in part.strongest],
             list(dict.fromkeys(extent for part in parts for extent in part.extents[:1])),
         )
+
+
+def without_beaten(findings: list[Finding], is_beaten: Callable[[Finding, Finding], bool]) -> list[Finding]:
+    """findings: likeliest first. is_beaten: whether one must give way to a likelier one that stays."""
+    kept: list[Finding] = []
+    for finding in findings:
+        if not any(is_beaten(finding, other) for other in kept):
+            kept.append(finding)
+    return kept
 
 
 def is_within(code: str, ranges: str) -> bool:

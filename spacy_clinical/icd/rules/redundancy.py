@@ -7,7 +7,7 @@ from itertools import combinations
 from pathlib import Path
 
 from ..editions import Edition
-from ..finding import Finding, is_within
+from ..finding import Finding, is_within, without_beaten
 from ..note import MaskedNote
 
 # A final 9 usually means "unspecified" among the codes of its heading. These have their kinds elsewhere.
@@ -54,11 +54,7 @@ def drop_lookalikes(findings: list[Finding]) -> list[Finding]:
             for mention in finding.strongest
         )
 
-    kept: list[Finding] = []
-    for finding in findings:
-        if not any(finding.mentions is not other.mentions and resembles(finding, other) for other in kept):
-            kept.append(finding)
-    return kept
+    return without_beaten(findings, lambda one, other: one.mentions is not other.mentions and resembles(one, other))
 
 
 def drop_symptoms(findings: list[Finding], titles: Mapping[str, str]) -> list[Finding]:
@@ -110,10 +106,7 @@ def settle_exclusions(findings: list[Finding], note: MaskedNote, edition: Editio
             edition.cites(first.code, "excludes1", second.code) or edition.cites(second.code, "excludes1", first.code)
         )
 
-    kept: list[Finding] = []
-    for finding in findings:
-        if not any(_is_one_statement(other, finding, note) and exclude(other, finding) for other in kept):
-            kept.append(finding)
+    kept = without_beaten(findings, lambda one, other: _is_one_statement(other, one, note) and exclude(other, one))
     for first, second in combinations(kept, 2):
         if exclude(first, second):
             first.flags.append(f"excludes1:{second.code}")

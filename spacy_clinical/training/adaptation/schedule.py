@@ -1,11 +1,10 @@
 """The steps of a short training."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from random import Random
 from typing import TypeVar
 
-from thinc.api import Adam, Model, Optimizer
+from thinc.api import Adam, Optimizer
 from tqdm import tqdm
 
 Item = TypeVar("Item")
@@ -24,22 +23,3 @@ def steps_of(title: str, steps: int, peak_rate: float) -> Iterator[Optimizer]:
     for step in tqdm(range(steps), title, unit=" steps", disable=None, leave=False):
         optimizer.learn_rate = peak_rate * min((step + 1) / max(1, _WARMING_SHARE * steps), 1 - step / steps)
         yield optimizer
-
-
-@contextmanager
-def without_dropout(model: Model) -> Iterator[None]:
-    """Dropout alone would move the weights from where their earlier scores hold them."""
-    modules = [module for node in model.walk() for shim in node.shims for module in shim._model.modules()]
-    rates = [
-        (each, name, rate)
-        for each in modules
-        for name in ("p", "word_dropout")
-        if isinstance(rate := getattr(each, name, None), float)
-    ]
-    try:
-        for module, name, _ in rates:
-            setattr(module, name, 0.0)
-        yield
-    finally:
-        for module, name, rate in rates:
-            setattr(module, name, rate)

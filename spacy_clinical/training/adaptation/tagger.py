@@ -1,4 +1,4 @@
-"""Fine-tunes each of the tagger's networks on a site's notes, while it is held to its earlier scores on ours."""
+"""Fine-tunes each of the tagger's networks on a site's notes, in batches that are mostly our own."""
 
 from collections.abc import Iterator
 from copy import deepcopy
@@ -6,31 +6,29 @@ from dataclasses import replace
 from itertools import chain, count
 from random import Random
 
-import torch
 from spacy.language import Language
 from spacy.training import Example
-from torch import Tensor
 
+from ...base.shim import trainable_weights
 from ...corpora.gazetteers import read_gazetteers
 from ...corpora.notes import LabelledNote, Segment
-from ...deid.labels import ID_LABELS, NAME_LABELS
-from ...deid.model import CrfScores, TaggerModel
+from ...deid.labels import I2B2_LABELS, ID_LABELS, NAME_LABELS
 from ...deid.tagger import DeidTagger
-from ...deid.windows import TokenizedNote, Window
-from ...nn.rnn import length_mask
 from ...text.spans import UNSURE
 from ..identifiers import IdentifierSource
 from ..synthesis import Synthesiser, cut_excerpts
 from .own_notes import own_asset, own_notes
-from .schedule import steps_of, without_dropout
+from .schedule import steps_of
 
 _EXCERPT_TOKENS = 100
-# For each profile: the peak rate, and the tokens of each half of a batch. The fast network's steps are cheap.
+# For each profile: the peak rate, and the site's tokens in a batch. The fast network's steps are cheap.
 _RECIPES = {"accurate": (0.001, 400), "fast": (0.002, 1000)}
-_PASSES, _LEAST_STEPS, _MOST_STEPS = 6, 60, 500
+_PASSES, _LEAST_STEPS, _MOST_STEPS = 6, 60, 300
 _NOTES_A_SYNTHESIS = 300
 _KEPT_SHARE = 0.4
-_HOLD, _SOFTENING = 6.0, 3.0
+_OWN_PARTS = 3
+# Going back this share of the way to the old weights undoes much of the forgetting, and little of the learning.
+_STEP_BACK = 0.25
 
 Excerpts = Iterator[LabelledNote]
 
@@ -70,34 +68,28 @@ def _take(excerpts: Excerpts, tokens: int, nlp: Language) -> Iterator[Example]:
         tokens -= len(example)
 
 
-def _hold(model: TaggerModel, windows: list[Window], earlier: Tensor) -> None:
-    """Adds the gradient that pulls each token's scores back to what they were. Softening lets unlikely tags count."""
-    with without_dropout(model):
-        scores, backprop = model.begin_update(windows)
-        now, before = ((each / _SOFTENING).softmax(dim=-1) for each in (scores.emissions, earlier))
-        is_token = length_mask(torch.tensor([*map(len, windows)]), now.shape[1])[:, :, None]
-        backprop(CrfScores(_HOLD * (now - before) * is_token / len(windows), torch.zeros_like(scores.transitions)))
-
-
-def _adapt_profile(nlp: Language, tagger: DeidTagger, site: Excerpts, own: Excerpts, steps: int) -> None:
-    model, (rate, half) = tagger.model, _RECIPES[tagger.profile]
-    batches = (_take(own, half, nlp) for _ in range(steps))
-    rehearsed = [[window for each in batch for window in model.windows(TokenizedNote(each.text))] for batch in batches]
-    earlier = [model.predict(windows).emissions for windows in rehearsed]
-    for step, optimizer in enumerate(steps_of(f"Identifiers, {tagger.profile}", steps, rate)):
-        tagger.update(_take(site, half, nlp))
-        _hold(model, rehearsed[step], earlier[step])
-        tagger.finish_update(optimizer)
+def _adapt_profile(nlp: Language, tagger: DeidTagger, streams: list[tuple[Excerpts, int]], steps: int) -> None:
+    """streams: each with its parts of a batch."""
+    rate, tokens = _RECIPES[tagger.profile]
+    earlier = [(weights, weights.detach().clone()) for weights in trainable_weights(tagger.model).values()]
+    for optimizer in steps_of(f"Identifiers, {tagger.profile}", steps, rate):
+        batch = [example for excerpts, parts in streams for example in _take(excerpts, parts * tokens, nlp)]
+        tagger.update(batch, sgd=optimizer)
+    for weights, start in earlier:
+        weights.data.lerp_(start, _STEP_BACK)
 
 
 def adapt_tagger(nlp: Language, tagger: DeidTagger, notes: list[LabelledNote], steps: int | None, seed: int) -> None:
     """The blend, calibration and sensitivity stay: a few notes would fit them worse than ours did."""
     tokens = sum(len(nlp.make_doc(note.text)) for note in notes)
     steps = steps or min(max(_PASSES * tokens // _RECIPES["accurate"][1], _LEAST_STEPS), _MOST_STEPS)
-    site, own = _site_excerpts(notes, Random(seed)), _own_excerpts(seed)
+    streams = [(_site_excerpts(notes, Random(seed)), 1)]
+    # A tagger of the user's own may lack the labels of our notes.
+    if set(I2B2_LABELS) <= set(tagger.labels):
+        streams.append((_own_excerpts(seed), _OWN_PARTS))
     fitted, chosen = deepcopy(tagger.cfg["profiles"]), tagger.profile
     for profile in fitted:
         tagger.use_profile(profile)
-        _adapt_profile(nlp, tagger, site, own, steps)
+        _adapt_profile(nlp, tagger, streams, steps)
     tagger.use_profile(chosen)
     tagger.cfg["profiles"] = fitted
