@@ -29,7 +29,7 @@ def _tagger(nlp: Language) -> DeidTagger:
 def _find(nlp: Language, notes: list[AnnotatedNote]) -> list[list[Identifier]]:
     """In batches even on a CPU, where the component takes one note at a time, since this runs after every epoch."""
     batches = minibatch((nlp.make_doc(note.text) for note in notes), _NOTES_AT_ONCE)
-    return [found for docs in batches for found in _tagger(nlp)._find_together(docs)]
+    return [reading.found for docs in batches for reading in _tagger(nlp)._read_together(docs)]
 
 
 def _strict_f1(nlp: Language, notes: list[AnnotatedNote]) -> float:
