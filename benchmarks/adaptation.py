@@ -1,9 +1,9 @@
 """What 50 corrected notes do for each invented site, and what that costs on the development notes."""
 
 import argparse
-import json
 import time
 from pathlib import Path
+from statistics import fmean
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -42,18 +42,21 @@ def _measure(site: Path, dev_notes: Path, seed: int) -> dict[str, Any]:
         scores = {
             f"{name}, {when}": _figures(gold, model) for name, gold in sets.items() for when, model in models.items()
         }
-    return {"corrected": len(corrected), "seconds": seconds} | scores
+    return {"adapting": {"notes": len(corrected), "seconds": seconds}} | scores
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sites", nargs="*", type=Path, default=sorted(Path("assets/sites").glob("*.txt")))
     parser.add_argument("--dev-notes", type=Path, default=Path("assets/corpora/dev-notes/notes.txt"))
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seeds", type=int, default=3, help="each draws other notes to correct")
     arguments = parser.parse_args()
     for site in arguments.sites:
-        for name, figures in _measure(site, arguments.dev_notes, arguments.seed).items():
-            print(f"{site.stem}, {name}: {json.dumps(figures)}", flush=True)
+        runs = [_measure(site, arguments.dev_notes, seed) for seed in range(arguments.seeds)]
+        for name, figures in runs[0].items():
+            for figure in figures:
+                values = [run[name][figure] for run in runs]
+                print(f"{site.stem}, {name}, {figure}: {fmean(values):.4f}, the mean of {values}", flush=True)
 
 
 if __name__ == "__main__":
