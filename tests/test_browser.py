@@ -59,10 +59,10 @@ class Reviewer:
         self.page.click(selector)
         self.wait()
 
-    def drag(self, words):
-        """In the original, stopping a little short, as a hand does."""
-        find = """words => {
-            const [root, range] = [document.getElementById("original"), new Range()];
+    def drag(self, words, pane="original", selects=None):
+        """It stops a little short, as a hand does."""
+        find = """([words, pane]) => {
+            const [root, range] = [document.getElementById(pane), new Range()];
             const place = (offset) => {
                 const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
                 while (offset >= walker.nextNode().length) offset -= walker.currentNode.length;
@@ -74,12 +74,13 @@ class Reviewer:
             range.setEnd(last, offset + 1);
             return range.getBoundingClientRect().toJSON();
         }"""
-        box, mouse = self.page.evaluate(find, words), self.page.mouse
+        box, mouse = self.page.evaluate(find, [words, pane]), self.page.mouse
         mouse.move(box["left"] + 1, middle := box["top"] + box["height"] / 2)
         mouse.down()
         mouse.move(box["right"] - 0.2 * box["width"], middle)
         mouse.up()
-        self.page.wait_for_function("words => String(getSelection()) === words", arg=words)
+        self.page.wait_for_function("words => String(getSelection()) === words", arg=selects or words)
+        self.wait()
 
     def marks(self):
         return self.page.eval_on_selector_all("#original mark", "all => all.map(m => [m.textContent, m.dataset.label])")
@@ -146,7 +147,7 @@ def test_correct_restart_export_and_adapt(browser, cli):
                 process.send_signal(signal.SIGKILL)
                 process.wait()
                 reviewer.press("d")
-                assert reviewer.text("#message").startswith("Not saved")
+                assert reviewer.text("#message").startswith("Not done")
         finally:
             process.kill()
         assert "Ito" not in process.stderr.read()
@@ -220,6 +221,22 @@ def test_a_slip_or_a_slow_answer_never_finishes_a_note_or_marks_other_words(brow
         assert reviewer.text("#progress") == "0 of 4 done"
         while_the_server_is_slow(lambda: page.keyboard.type("dd"), lambda route: route.continue_())
         assert reviewer.text("#progress") == "1 of 4 done"
+
+
+@pytest.mark.usefixtures("cli")
+def test_a_leak_can_be_marked_where_it_is_noticed_in_the_redacted_text(browser, ruled):
+    text = f"\U0001f600 Zelda and Zelda saw {NAME} and Quinn there."
+    with reviewing([text], ruled) as client, visiting(browser, client.server.url) as reviewer:
+        reviewer.drag("saw")
+        reviewer.drag("Quinn", "redacted")
+        reviewer.press("2")
+        reviewer.drag(NAME, "redacted")
+        reviewer.press("Enter", then="mrn")
+        reviewer.drag("ENT] and", "redacted", selects="Zelda and")
+        reviewer.press("Enter", then="employer")
+        reviewer.click("#redacted mark:text-is('[PATIENT]')")
+        reviewer.press("x")
+        assert reviewer.marks() == [["Zelda and", "ORGANIZATION"], [NAME, "MEDICALRECORD"], ["Quinn", "DOCTOR"]]
 
 
 def test_the_report_prints_on_one_page_and_keeps_labels_as_text(browser, cli):

@@ -71,6 +71,22 @@ def test_intervals_come_only_from_a_random_sample(figures, ruled, settings, note
     assert (found["notes"], bool(found["recall"]["interval"])) == (notes, has_intervals)
 
 
+def test_an_unfinished_sample_is_called_so_and_no_other_is_asked_for(figures):
+    for undone, remark in (([*NOTES][30:], "done in 30 of its 40"), (["visit4"], "Finish those")):
+        report = figures(
+            write_corrections("gold.jsonl", NOTES, sample=[*NOTES], total=900, undone=undone), "--as-shown"
+        )
+        remarks = " ".join(report["remarks"])
+        assert (remark in remarks, "Draw one" in remarks, report["drawn_from"]) == (True, False, 900)
+
+
+@pytest.mark.parametrize("name", ["results.csv", "results.jsonl"])
+def test_our_own_results_do_not_pass_for_gold(cli, name):
+    Path("note.txt").write_text("Assessment: gout.")
+    assert cli("run", "note.txt", "-o", name).exit_code == 0
+    assert "the gold is an output of run or export" in cli("evaluate", name).stdout
+
+
 def test_the_least_certain_notes_cannot_be_called_random(cli):
     outcome = cli("evaluate", write_corrections("gold.jsonl", NOTES, total=900), "--random-sample")
     assert (outcome.exit_code, "least certain" in outcome.stderr) == (2, True)
@@ -152,7 +168,7 @@ def test_codes_may_stand_in_several_columns(tmp_path):
         ([("id", "text", "codes"), (1, GOUT, "Zelda Hale")], 'its "codes" holds something other than codes'),
         ([("id", "text", "codes"), (1, GOUT, "I10"), (1, "Zelda", "I10")], "the same id and another text"),
         ([("id", "text"), (1, "Zelda")], "--codes-column"),
-        ([("id", "text", "codes"), (1, "Zelda", "")], "no note in it has a code"),
+        ([("id", "text", "codes"), (1, "Zelda", ""), (2, "", "I10")], "no note in it has both text and a code"),
     ],
 )
 def test_bad_gold_is_refused_without_its_text(cli, rows, cause):

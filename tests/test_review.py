@@ -233,7 +233,7 @@ def test_an_audit_sees_what_the_run_did(cli, ruled):
         ("notes.jsonl -o notes.jsonl", "inside the input"),
         (". -o corrections.jsonl", "inside the input"),
         ("notes.jsonl -o other.txt", "not a file of corrections"),
-        ("old.jsonl", "Name the notes"),
+        ("old.jsonl", "name the notes, then -o old.jsonl"),
     ],
 )
 def test_a_review_overwrites_nothing(cli, arguments, cause):
@@ -247,12 +247,40 @@ def test_a_review_overwrites_nothing(cli, arguments, cause):
 
 
 @pytest.mark.parametrize(
+    "command",
+    [
+        "export -o notes.jsonl",
+        "export -o audit.json --format jsonl",
+        "redact notes.jsonl -o corrections.jsonl",
+        "redact notes.jsonl --details corrections.jsonl",
+        "evaluate corrections.jsonl -o audit.json",
+    ],
+)
+def test_no_output_replaces_corrections_or_the_notes_behind_them(cli, ruled, command):
+    with reviewing(["Zelda came."], ruled) as client:
+        client("notes/0", event="done")
+    write_corrections("audit.json", {})
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    outcome = cli(*command.split())
+    assert (outcome.exit_code, "never overwritten" in outcome.stderr) == (2, True)
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_corrections_that_hold_other_notes_are_warned_of(ruled, capsys):
+    write_corrections(CORRECTIONS, {"n0": ("Zelda came.", None, []), "n1": ("Ida came.", None, [])})
+    for texts, is_mixed in ((["Zelda came.", "Ida came."], False), (["Zelda came."], True)):
+        with reviewing(texts, ruled):
+            assert ("also holds other notes than these (1)" in capsys.readouterr().err) == is_mixed
+
+
+@pytest.mark.parametrize(
     ("damage", "cause"),
     [
         (lambda text: text.replace('"end": 5', '"end": 500'), "line 3: a span is empty or outside"),
         (lambda text: text.replace('"text"', '"txt"'), "line 2: a field is missing"),
         (lambda text: text.replace("came", '"came'), "line 2: it is not JSON"),
         (lambda text: text.replace('"format_version": 1', '"format_version": 2'), "line 1: a later release"),
+        (lambda text: text.replace('"notes": 1', '"notes": null'), "line 1: a field is missing or of the wrong type"),
         (lambda text: text * 2, "line 6: it opens a note a second time"),
     ],
 )
@@ -312,3 +340,5 @@ def test_a_doc_is_drawn_with_its_text_as_text(nlp):
     assert "Ito" not in spacy_clinical.draw(doc, original=False) + repr(drawing)
     with pytest.raises(ValueError, match="no redacted text"):
         spacy_clinical.draw(nlp.make_doc("Ito"), original=False)
+    with pytest.raises(TypeError, match="takes one Doc"):
+        spacy_clinical.draw([doc])

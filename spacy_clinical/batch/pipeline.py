@@ -99,7 +99,8 @@ class Pipeline:
                 use_gpu(0)
             self.nlp = spacy.load(model, exclude=["icd_coder"] if task == Task.REDACT else [], config=options.config())
         except Exception as error:
-            raise RunError(f"The pipeline {model} cannot be loaded: {str(error).strip()}") from None
+            how = " with these options" * (isinstance(error, ValueError) and options != Options())
+            raise RunError(f"The pipeline {model} cannot be loaded{how}: {str(error).strip()}") from None
         register_extensions()
         self._names = {self.nlp.get_pipe_meta(name).factory: name for name in self.nlp.pipe_names}
 

@@ -72,7 +72,8 @@ class Inputs:
         self.paths = list(dict.fromkeys(paths))
         for path in self.paths:
             if str(path) != "-" and not os.path.exists(path):
-                raise RunError(f"{path}: no such file or folder.")
+                hint = " If it is the output, put -o before it." * (len(paths) == 2 and path == paths[1])
+                raise RunError(f"{path}: no such file or folder.{hint}")
             if path.is_dir() and not any(_walk(path)):
                 raise RunError(f"{path}: the folder has no files.")
         streams = (path for path in self.paths if str(path) == "-" or not (path.is_file() or path.is_dir()))

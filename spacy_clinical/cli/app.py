@@ -48,7 +48,7 @@ def _command(
     inputs: Annotated[
         list[Path],
         typer.Argument(
-            metavar="INPUT...",
+            metavar="INPUT",
             help="Text, CSV, TSV, XLSX, JSON, JSONL, Parquet, FHIR, DOCX, PDF or RTF files, folders, or - for "
             "standard input.",
         ),

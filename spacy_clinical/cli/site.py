@@ -34,7 +34,7 @@ class ExportFormat(StrEnum):
 
 GoldPaths = Annotated[
     list[Path],
-    typer.Argument(metavar="GOLD...", help="Corrections, a folder of brat or i2b2 XML, or a table of notes and codes."),
+    typer.Argument(metavar="GOLD", help="Corrections, a folder of brat or i2b2 XML, or a table of notes and codes."),
 ]
 CodesColumn = Annotated[
     list[str] | None, flags.reading("A table's column of codes. It can be repeated. Default: one named like codes.")
@@ -43,7 +43,7 @@ CodesColumn = Annotated[
 
 def review(
     notes: Annotated[
-        list[Path], typer.Argument(metavar="NOTES...", help="Any input of run, or the output of a finished run.")
+        list[Path], typer.Argument(metavar="NOTES", help="Any input of run, or the output of a finished run.")
     ],
     output: Annotated[
         Path, typer.Option("--output", "-o", help="The corrections. If the file exists, the review goes on.")
@@ -111,8 +111,10 @@ def export(
         if format not in (ExportFormat.BRAT, ExportFormat.I2B2):
             recipe, chosen = Recipe(Task.RUN, options=options), Format(format) if format else None
             export_redacted(Job(recipe, inputs, Columns(), output, chosen, crosswalk=crosswalk, ids=ids))
-        elif output in (None, "-") or any((*options, ids, crosswalk)):
-            raise RunError(f"{format} is not redacted, so it takes no option but a new folder, with -o.")
+        elif output in (None, "-"):
+            raise RunError(f"{format} is a folder of files. Name a new one with -o.")
+        elif any((*options, ids, crosswalk)):
+            raise RunError(f"{format} is not redacted, so it takes no option but -o.")
         else:
             export_spans(corrections, Path(output or ""), format)
 

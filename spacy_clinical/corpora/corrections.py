@@ -5,7 +5,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from operator import itemgetter
+from operator import index, itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -144,12 +144,16 @@ class Corrections:
     notes: dict[str | int, ReviewedNote] = field(default_factory=dict)
     # One for each time that a review was started.
     starts: list[Event] = field(default_factory=list)
+    # Where the notes were read from.
+    inputs: set[Path] = field(default_factory=set)
 
     def add(self, event: Event) -> None:
         if event["format_version"] > FORMAT_VERSION:
             raise BadChange("a later release wrote it. Upgrade en_clinical_icd_deid")
         if event["event"] == "start":
-            self.starts.append({name: event[name] for name in ("notes", "sample", "pipeline")})
+            sample = event["sample"] and {"ids": [*event["sample"]["ids"]]}
+            self.starts.append({"notes": index(event["notes"]), "sample": sample, "pipeline": dict(event["pipeline"])})
+            self.inputs.update(map(Path, event.get("inputs", ())))
         elif event["event"] == "open":
             if event["id"] in self.notes:
                 raise BadChange("it opens a note a second time. Keep the files of separate reviews apart")

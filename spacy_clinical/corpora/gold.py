@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from ..batch.columns import Columns
 from ..batch.errors import Failure, RunError, Unreadable
+from ..batch.note import Note
 from ..batch.reading.inputs import read_inputs, read_sources
 from ..batch.reading.markup import plain_text
 from ..batch.reading.optional_columns import patient_in, with_optional
@@ -19,7 +20,12 @@ from .corrections import CODES, IDENTIFIERS, TASKS, Corrections, Event, Reviewed
 from .notes import LabelledNote, read_notes
 from .standoff import patient_of, read_annotated
 
-_CODE_NAMES = ("codes", "icd_codes", "icd10_codes", "icd10", "icd", "icd_code", "icd10_code", "code", "diagnosis_codes")
+_CODE_NAMES = (
+    *("codes", "icd_codes", "icd10_codes", "icd10", "icd", "icd_code", "icd10_code", "code"),
+    *("diagnosis_codes", "diagnosis_code", "dx_codes", "dx_code"),
+)
+# A column of our own results.
+_DETAILS = "code_details"
 _CODE = re.compile(r"(?=.*\d)[A-Z0-9]{2,7}(?:\.[A-Z0-9]{1,4})?")
 _BETWEEN_CODES = re.compile(r"""[\s,;|/\[\]{}'"]+""")
 _NO_CODE = frozenset({"", "NULL", "NAN", "NONE", "NA", "\\N", "-"})
@@ -50,6 +56,8 @@ class Gold(NamedTuple):
     pipelines: Sequence[Event] = ()
     # The tasks for which a review got through only some of its notes, and not a random part.
     skewed: frozenset[str] = frozenset()
+    # The number of notes from which each sample was drawn.
+    drawn_from: frozenset[int] = frozenset()
 
 
 def _sampled(corrections: Corrections, task: str, remarks: list[str]) -> set[str | int]:
@@ -60,6 +68,8 @@ def _sampled(corrections: Corrections, task: str, remarks: list[str]) -> set[str
     if any(id in checked and id not in sampled for draw in draws for id in draw):
         remarks.append(f"The review skipped the {task} of some sampled notes. Finish those to get intervals.")
         return set()
+    if 0 < len(sampled) < (size := len(set().union(*draws))):
+        remarks.append(f"The sample is unfinished: the {task} are done in {len(sampled):,} of its {size:,} notes.")
     return sampled
 
 
@@ -81,7 +91,7 @@ def _from_corrections(path: Path) -> Gold:
         if (checked := note.state.checked)
     ]
     if not notes:
-        raise RunError(f"{path}: no note in it is marked as done yet.")
+        raise RunError(f"{path}: no note in it is marked as done yet. In the review, press Done on each.")
     if unfinished := len(corrections.notes) - len(notes):
         remarks.append(f"Left out, since they are not marked as done: {unfinished:,} of the corrected notes.")
     wanted = max(
@@ -90,7 +100,8 @@ def _from_corrections(path: Path) -> Gold:
     skewed = frozenset(
         task for task in TASKS if 0 < sum(note.has(task) for note in notes) < wanted and not sampled[task]
     )
-    return Gold(notes, remarks, [start["pipeline"] for start in corrections.starts], skewed)
+    drawn_from = frozenset(start["notes"] for start in corrections.starts if start["sample"])
+    return Gold(notes, remarks, [start["pipeline"] for start in corrections.starts], skewed, drawn_from)
 
 
 def _from_standoff(path: Path) -> Iterator[GoldNote]:
@@ -118,28 +129,43 @@ def _codes_in(cell: Any, name: str, where: str) -> Iterator[str]:
             yield code
 
 
+def _is_our_result(record: Note) -> bool:
+    codes = record.kept.get("codes")
+    return _DETAILS in record.kept or (
+        isinstance(codes, list) and any(isinstance(each, dict) and "evidence" in each for each in codes)
+    )
+
+
 def _from_table(path: Path, columns: Columns, named: Sequence[str]) -> Gold:
     """A note may have its codes in one cell, in several columns, or in several rows."""
-    inputs, columns = Inputs([path]), with_optional(columns._replace(keep=named), *_CODE_NAMES)
+    inputs, columns = Inputs([path]), with_optional(columns._replace(keep=named), *_CODE_NAMES, _DETAILS)
     notes: dict[str | int, GoldNote] = {}
+    is_ours = False
     for record in read_inputs(inputs, columns) if columns.line else read_sources(inputs, columns):
         if isinstance(record, Failure):
             raise RunError(f"{record.where}: {record.cause}.")
         if not (names := named or [name for name in _CODE_NAMES if name in record.kept][:1]):
             raise RunError(
-                f"{record.where}: it is neither corrections, brat nor i2b2 XML, and has no column named like codes. "
-                "Name one with --codes-column."
+                f"{record.where}: it has no labels. If a column holds its codes, name that with --codes-column. "
+                "Otherwise label the notes with review, and give the corrections here."
             )
+        is_ours |= _is_our_result(record)
         codes = [code for name in names for code in _codes_in(record.kept[name], name, record.where)]
         text = record.text if columns.line else plain_text(record.text)
         note = notes.get(record.id) or GoldNote(record.where, text, patient_in(record), record.context, None, ())
         if note.text != text:
             raise RunError(f"{record.where}: an earlier row has the same id and another text. Use --id-column.")
         notes[record.id] = note._replace(codes=tuple(dict.fromkeys([*(note.codes or ()), *codes])))
-    if not (coded := [note for note in notes.values() if note.codes]):
-        raise RunError(f"{path}: no note in it has a code.")
+    if not (coded := [note for note in notes.values() if note.codes and note.text.strip()]):
+        raise RunError(f"{path}: no note in it has both text and a code.")
     left_out = len(notes) - len(coded)
-    return Gold(coded, [f"Left out, since they have no codes: {left_out:,} of the notes."] * bool(left_out))
+    remarks = [f"Left out, since they have no codes or no text: {left_out:,} of the notes."] * bool(left_out)
+    if is_ours:
+        remarks.append(
+            "Warning: the gold is an output of run or export. Its text is redacted, and its codes may be the "
+            "pipeline's own, so the figures mislead. Give the corrections instead."
+        )
+    return Gold(coded, remarks)
 
 
 def _is_marked(path: Path) -> bool:
@@ -202,4 +228,5 @@ def read_gold(paths: Sequence[Path], columns: Columns, codes: Sequence[str] = ()
     remarks = [remark for part in parts for remark in part.remarks]
     remarks += [f"Labelled in several files, of which the last counts: {repeated:,} of the notes."] * bool(repeated)
     pipelines = [pipeline for part in parts for pipeline in part.pipelines]
-    return Gold(notes, remarks, pipelines, frozenset().union(*(part.skewed for part in parts)))
+    skewed = frozenset(task for part in parts for task in part.skewed)
+    return Gold(notes, remarks, pipelines, skewed, frozenset(size for part in parts for size in part.drawn_from))

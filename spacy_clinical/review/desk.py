@@ -15,6 +15,7 @@ from ..icd.terminology import Terminology
 from .colours import hue_of
 from .inspection import Inspection, Inspector
 from .log import Log
+from .meanings import MEANINGS
 from .ranking import Ranking
 from .redaction import redact
 from .search import CodeSearch
@@ -58,6 +59,9 @@ class Desk:
             else "new"
         )
 
+    def progress(self) -> str:
+        return f"Notes done: {sum(self._status(key) == 'done' for key in range(len(self))):,} of {len(self):,}."
+
     def _order(self) -> Sequence[int]:
         return self._ranking.order() if self._ranking else range(len(self))
 
@@ -71,6 +75,7 @@ class Desk:
             "statuses": statuses,
             "first": min(order, key=lambda key: ("started", "new", "done").index(statuses[key])),
             "hues": {label: hue_of(label) for label in labels},
+            "meanings": MEANINGS,
             "tasks": self._tasks,
             "reviewer": self._log.reviewer,
             "policy": self._policy,

@@ -53,6 +53,8 @@ def _codes(doc: Doc) -> Iterator[str]:
 
 
 def draw(doc: Doc, *, original: bool) -> Drawing:
+    if not isinstance(doc, Doc):
+        raise TypeError(f"draw takes one Doc, as in draw(nlp(text)), and was given a {type(doc).__name__}.")
     spans = [span[:3] for span in get_gold_identifiers(doc)]
     if not original and doc._.redacted is None:
         raise ValueError("This Doc has no redacted text. Run a pipeline with a redactor on it.")

@@ -93,6 +93,9 @@ def export_redacted(job: Job) -> None:
     if job.is_folder:
         require_new_folder(job.files["output"])
     corrections, notes = _read(job.inputs.paths[0])
+    for path in filter(Path.is_file, job.files.values()):
+        if not corrections.inputs.isdisjoint((place := path.resolve(), *place.parents)):
+            raise RunError(f"{path} is among the notes that were reviewed, and those are never overwritten.")
     shown = corrections.starts[-1]["pipeline"]["settings"]["redactor"] if corrections.starts else {}
     options = job.recipe.options
     policy, key_file = (
@@ -122,7 +125,7 @@ def export_redacted(job: Job) -> None:
         )
     publish(staging.moves)
     if 0 < (uncoded := sum(CODES not in note.state.checked for note in notes)) < len(notes):
-        report(f"Written with no codes, since nobody judged theirs: {uncoded:,} of the notes.")
+        report(f"Notes written without codes, since their codes were not judged: {uncoded:,}.")
     crosswalk = f" Keep {job.files['crosswalk']} private." if is_random and "crosswalk" in job.files else ""
     ids = f"Ids were replaced.{crosswalk}" if is_random else "Ids were kept."
-    report(f"Notes written under the policy {policy}: {len(notes):,}. {ids}")
+    report(f"Notes written to {job.output or 'standard output'} under the policy {policy}: {len(notes):,}. {ids}")

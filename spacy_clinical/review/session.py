@@ -61,8 +61,8 @@ def _sources(review: Review) -> tuple[Inputs, Columns, FinishedRun | None]:
     paths, output = review.paths, review.run
     if not output and len(paths) == 1 and manifest_of(paths[0]).is_file():
         paths, output = [], paths[0]
-    if any(map(is_corrections, paths)):
-        raise RunError("Name the notes, and their corrections with -o.")
+    for path in filter(is_corrections, paths):
+        raise RunError(f"{path}: it holds corrections. To go on with them, name the notes, then -o {path}.")
     if output and review.columns.named:
         raise RunError("A run's manifest names its columns, so an audit takes no column flags.")
     run = FinishedRun(output) if output else None
@@ -82,7 +82,7 @@ def _reviewer(review: Review) -> str:
     raise RunError("Say who is reviewing, with --reviewer.")
 
 
-def _refuse_a_mixture(review: Review, notes: list[Note], pipeline: dict[str, Any], log: Log) -> None:
+def _check_for_a_mixture(review: Review, notes: list[Note], pipeline: dict[str, Any], log: Log) -> None:
     if (
         review.sample
         and log.corrections.notes
@@ -92,6 +92,11 @@ def _refuse_a_mixture(review: Review, notes: list[Note], pipeline: dict[str, Any
     for note in notes:
         if (earlier := log.corrections.notes.get(note.id)) and earlier.text != note.text:
             raise RunError(f"{note.where}: the corrections hold another text under its id. Name a new file with -o.")
+    if others := log.corrections.notes.keys() - {note.id for note in notes}:
+        report(
+            f"Warning: {review.corrections} also holds other notes than these ({len(others):,}), which export, "
+            "evaluate and adapt will read too. To keep them apart, name a new file with -o."
+        )
 
 
 def _listen(port: int) -> ReviewServer:
@@ -117,14 +122,15 @@ def open_review(review: Review) -> Iterator[ReviewServer]:
             notes = take_all(readable)
         notes = [with_ids_known(note, own=bool(run and run.has_random_ids)) for note in notes]
         pipeline = describe_pipeline(processor)
-        _refuse_a_mixture(review, notes, pipeline, log)
+        _check_for_a_mixture(review, notes, pipeline, log)
         if run and not run.notes <= readable.notes <= run.records:
             raise RunError(f"That run did {run.notes:,} notes, and these are {readable.notes:,}. Name the same ones.")
         has_coder = processor.component("icd_coder") is not None
         if not (tasks := [task for task in TASKS if review.only in (None, task) and (has_coder or task != CODES)]):
             raise RunError("There are no codes to review, since no coder runs.")
         sample = {"seed": review.seed, "ids": [note.id for note in notes]} if review.sample else None
-        log.append({"event": "start", "notes": readable.notes, "sample": sample, "pipeline": pipeline})
+        paths = [str(path.resolve()) for path in inputs.paths]
+        log.append({"event": "start", "inputs": paths, "notes": readable.notes, "sample": sample, "pipeline": pipeline})
         inspector, ranking = Inspector(processor), None
         # The first note loads the terminology, which should not use up the time for ranking.
         with suppress(Exception):
@@ -149,10 +155,11 @@ def _has_screen() -> bool:
 def serve(review: Review, *, open_browser: bool) -> None:
     """Until Ctrl-C."""
     with open_review(review) as server:
-        report(f"Notes to review: {len(server.desk):,}. Changes are saved to {review.corrections}, which holds notes.")
+        report(f"{server.desk.progress()} Changes are saved to {review.corrections}, which holds notes.")
         report("Open this address, and keep it to yourself. Ctrl-C stops, and the same command goes on.")
         print(server.url, flush=True)
         if open_browser and sys.stdout.isatty() and _has_screen():
             threading.Thread(target=webbrowser.open, args=[server.link_for_one_use()], daemon=True).start()
         with suppress(KeyboardInterrupt):
             server.serve_forever()
+        report(f"{server.desk.progress()} All changes are in {review.corrections}, for export, evaluate or adapt.")

@@ -5,6 +5,7 @@ import shutil
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, nullcontext
+from pathlib import Path
 from typing import Any, BinaryIO
 
 from tqdm import tqdm
@@ -20,9 +21,20 @@ from .text import FILE_WIDTH, as_text, write_folder
 Entries = Iterable[dict[str, Any]]
 
 
+def keep_corrections(path: Path) -> None:
+    """Results can be made again, and a reviewer's work cannot."""
+    if path.is_file():
+        # It imports spaCy, which `--help` should not wait for.
+        from ...corpora.corrections import is_corrections
+
+        if is_corrections(path):
+            raise RunError(f"{path}: it holds a review's corrections, which are never overwritten. Name another file.")
+
+
 def check_writable(job: Job) -> None:
     """What would otherwise come to light only at the end of the night."""
     for path in job.files.values():
+        keep_corrections(path)
         nearest = next(each for each in (path.resolve().parent, *path.resolve().parents) if each.exists())
         is_device = path.exists() and not path.is_file() and not path.is_dir()
         if not is_device and not (nearest.is_dir() and os.access(nearest, os.W_OK)):

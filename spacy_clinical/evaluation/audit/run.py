@@ -12,6 +12,7 @@ from ...batch.errors import RunError
 from ...batch.pipeline import Pipeline, Recipe, Task
 from ...batch.provenance import describe_pipeline
 from ...batch.sources import Source, is_among
+from ...batch.writing.delivery import keep_corrections
 from ...batch.writing.staging import Staging, publish
 from ...corpora.corrections import CODES, IDENTIFIERS, TASKS
 from ...corpora.gold import Gold, GoldNote
@@ -35,6 +36,7 @@ def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
             raise RunError(f"{path}: name the report .html, or .json for its figures.")
         if is_among((Source(each, "") for each in inputs), path):
             raise RunError(f"{path} is also an input, and an input is never overwritten.")
+        keep_corrections(path)
 
 
 def write_reports(report: dict[str, Any], outputs: Sequence[Path]) -> None:
@@ -117,10 +119,11 @@ def evaluate(gold: Gold, recipe: Recipe | None, *, is_random: bool) -> dict[str,
             remarks.append("The pipeline assigns no codes, so none were scored.")
     if not report.keys() & set(TASKS):
         raise RunError("These notes are labelled with codes alone, and the pipeline assigns none.")
-    if not seen and not any(report[task]["random_sample"] for task in TASKS if task in report):
+    report["drawn_from"] = min(gold.drawn_from) if len(gold.drawn_from) == 1 else None
+    if not (seen or gold.drawn_from or any(report[task]["random_sample"] for task in TASKS if task in report)):
         remarks.append(
             "There are no confidence intervals, since these notes are not known to be a random sample. "
-            f"Draw one with `review --sample N`{'' if skewed else ', or vouch for them with --random-sample'}."
+            f"Draw one with review --sample N{'' if skewed else ', or vouch for them with --random-sample'}."
         )
     if unknown := sum(note.patient is None for note in notes):
         remarks.append(f"Counted as separate patients, since theirs are not known: {unknown:,} of the notes.")

@@ -31,7 +31,7 @@ function card(code, isChosen, { choose, judge }) {
 
 export function drawCodes(note, chosen, handlers) {
   const undecided = note.codes.filter(({ verdict }) => verdict === null).length;
-  byId("undecided").textContent = note.codes_judged ? "all judged" : undecided ? `${undecided} to judge` : "";
+  byId("undecided").textContent = note.codes_judged ? "all judged" : undecided ? `${undecided} to judge` : "not judged";
   byId("rest").textContent = note.codes.length ? "Accept the rest" : "None applies";
   fill(byId("codes"), note.codes.map((code) => card(code, code.code === chosen, handlers)));
   byId("codes").querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });

@@ -21,11 +21,14 @@ export class Cursor {
   #anchor = null;
   #head = null;
 
-  /** onPoint: given what the mouse chose, to select it once the earlier keys have had their turn. */
-  constructor(pane, spansNow, onPoint) {
-    Object.assign(this, { pane, spansNow });
+  /**
+   * redacted: the pane in which a leak is noticed. What is chosen there is selected in the original.
+   * onPoint: given what the mouse chose, to select it once the earlier keys have had their turn.
+   */
+  constructor(pane, redacted, spansNow, onPoint) {
+    Object.assign(this, { pane, redacted, spansNow });
     const released = (event) => onPoint(this.#pointedAt(event));
-    pane.root.onpointerdown = ({ button, shiftKey }) => {
+    pane.root.onpointerdown = redacted.root.onpointerdown = ({ button, shiftKey }) => {
       if (button !== 0 || !pane.root.hasChildNodes()) return;
       // A press inside the old selection would drag it, and not start a new one.
       if (!shiftKey) getSelection().removeAllRanges();
@@ -54,9 +57,12 @@ export class Cursor {
 
   #inBrowser() {
     const range = getSelection().rangeCount ? getSelection().getRangeAt(0) : null;
-    if (!range || !range.intersectsNode(this.pane.root)) return null;
-    const start = this.pane.offset(range.startContainer, range.startOffset);
-    return { start, end: this.pane.offset(range.endContainer, range.endOffset) };
+    const touched = [this.pane, this.redacted].filter(({ root }) => range?.intersectsNode(root));
+    // A drag may stray into the other pane.
+    const pane = touched.find(({ root }) => root.contains(getSelection().anchorNode)) ?? touched[0];
+    if (!pane) return null;
+    const start = pane.offset(range.startContainer, range.startOffset, false);
+    return { start, end: pane.offset(range.endContainer, range.endOffset, true) };
   }
 
   #wholeWords(stretch) {

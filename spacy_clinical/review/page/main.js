@@ -5,7 +5,7 @@ import { drawCodes } from "./codes.js";
 import { Cursor, overlap } from "./cursor.js";
 import { byId, count, element, fill } from "./dom.js";
 import { actionFor } from "./keys.js";
-import { OriginalPane, drawRedacted, scrollTogether } from "./panes.js";
+import { OriginalPane, RedactedPane, scrollTogether } from "./panes.js";
 import { pick } from "./picker.js";
 import { Queue } from "./queue.js";
 
@@ -21,8 +21,8 @@ const labels = Object.keys(overview.hues);
 const quickLabels = [...new Set([...COMMON_LABELS.filter((label) => labels.includes(label)), ...labels])].slice(0, 9);
 const [ofIdentifiers, ofCodes] = ["identifiers", "codes"].map((task) => overview.tasks.includes(task));
 const queue = new Queue(overview, (key) => inTurn(() => open(key)));
-const pane = new OriginalPane();
-const cursor = new Cursor(pane, () => note.spans, (stretch) => onThisNote(() => cursor.select(stretch)));
+const [pane, redacted] = [new OriginalPane(), new RedactedPane()];
+const cursor = new Cursor(pane, redacted, () => note.spans, (stretch) => onThisNote(() => cursor.select(stretch)));
 let note = null;
 let chosenCode = null;
 let lastTurn = Promise.resolve();
@@ -58,7 +58,7 @@ function draw() {
   const evidence = (code?.evidence ?? []).map(({ start, end }) => [start, end]);
   const doubts = ofIdentifiers ? note.doubts : [];
   pane.draw(note.characters, note.spans, doubts, (code && note.attention[chosenCode]) ?? NO_ATTENTION, evidence);
-  drawRedacted(note.redacted, note.replacements);
+  redacted.draw(note.redacted, note.replacements);
   drawCodes(note, chosenCode, {
     choose: (each) => onThisNote(() => chooseCode(each)),
     judge: (each, verdict) => onThisNote(() => judge(each, verdict)),
@@ -84,13 +84,13 @@ async function open(key) {
   [note, chosenCode] = [{ ...opened, characters: Array.from(opened.text) }, null];
   cursor.reset(note.text);
   draw();
-  pane.root.scrollTop = byId("redacted").scrollTop = 0;
+  pane.root.scrollTop = redacted.root.scrollTop = 0;
   say("");
 }
 
 async function change(event, fields) {
   const changed = await ask(`notes/${note.key}`, { event, ...fields }).catch((error) => {
-    throw new Error(`Not saved. ${error.message}`);
+    throw new Error(`Not ${event === "done" ? "done" : "saved"}. ${error.message}`);
   });
   Object.assign(note, changed);
   draw();
@@ -108,6 +108,16 @@ async function mark(label) {
   await change("mark", { spans: [{ ...selection(), label }] });
   const repeats = unmarkedRepeats(selection()).length;
   if (repeats) say(`Saved. M marks ${count(repeats)} more like it.`);
+}
+
+function findLabels(query) {
+  const [wanted, meaning] = [query.trim().toUpperCase(), (label) => overview.meanings[label] ?? ""];
+  const tests = [
+    (label) => label.startsWith(wanted),
+    (label) => ` ${meaning(label).toUpperCase()}`.includes(` ${wanted}`),
+    (label) => label.includes(wanted),
+  ];
+  return [...new Set(tests.flatMap((test) => labels.filter(test)))].map((label) => [label, meaning(label)]);
 }
 
 function chooseCode(code) {
@@ -154,14 +164,14 @@ const ACTIONS = {
   accept: () => judge(chosenCode, true),
   reject: () => judge(chosenCode, false),
   acceptRest: () => change("accept", { codes: undecided() }),
-  undo: () => change("undo"),
+  undo: () => (note.can_undo ? change("undo") : say("This note has no change to undo. P goes back a note.")),
   async done() {
     if (!note.can_undo && performance.now() - openedAt < LEAST_READING_MS) {
       return say("This is a new note, and is not done yet.");
     }
     await change("done");
     const remark = ofCodes && !note.codes_judged ? " Its codes were not judged, so only its identifiers count." : "";
-    if (note.following === null) return say(`Every note is done.${remark}`);
+    if (note.following === null) return say(`Every note is done. Stop the review with Ctrl-C in its terminal.${remark}`);
     await open(note.following);
     say(`The last note is saved as done.${remark}`);
   },
@@ -177,11 +187,7 @@ const DIALOGS = {
   chooseLabel() {
     if (!ofIdentifiers) return refuse("This review is of codes alone.");
     if (!waiting && !cursor.selected) return refuse(NOTHING_SELECTED);
-    const matching = (query) => [
-      ...new Set([...labels.filter((each) => each.startsWith(query)), ...labels.filter((each) => each.includes(query))]),
-    ];
-    const find = (query) => matching(query.trim().toUpperCase()).map((label) => [label, ""]);
-    whenPicked(pick("Label the selection", "Type a label", find), mark);
+    whenPicked(pick("Label the selection", "Type a label, or what it is for", findLabels), mark);
   },
   addCode() {
     if (!ofCodes) return refuse("This review is of identifiers alone.");

@@ -9,6 +9,15 @@ function paint(length, stretches) {
   return weights;
 }
 
+/** Of a place in the page. One before or after the root counts as its edge. */
+function offsetIn(root, node, index) {
+  const before = new Range();
+  before.selectNodeContents(root);
+  const side = before.comparePoint(node, index);
+  if (side === 0) before.setEnd(node, index);
+  return side < 0 ? 0 : Array.from(before.toString()).length;
+}
+
 export class OriginalPane {
   root = byId("original");
   // Each run of characters that look alike: its start and its text node.
@@ -44,13 +53,8 @@ export class OriginalPane {
     return range;
   }
 
-  /** Of a place in the page. One before or after this pane counts as its edge. */
   offset(node, index) {
-    const before = new Range();
-    before.selectNodeContents(this.root);
-    const side = before.comparePoint(node, index);
-    if (side === 0) before.setEnd(node, index);
-    return side < 0 ? 0 : Array.from(before.toString()).length;
+    return offsetIn(this.root, node, index);
   }
 
   reveal(stretch) {
@@ -69,14 +73,29 @@ function shaded([doubt, sentence, word, evidence], node) {
   return classes.length ? element("span", attributes, node) : node;
 }
 
-export function drawRedacted(text, replacements) {
-  const characters = Array.from(text);
-  const slice = (start, end) => characters.slice(start, end).join("");
-  const children = replacements.flatMap(({ redacted_start: start, redacted_end: end, hue }, at) => [
-    slice(replacements[at - 1]?.redacted_end ?? 0, start),
-    element("mark", { "--hue": hue }, slice(start, end)),
-  ]);
-  fill(byId("redacted"), [...children, slice(replacements.at(-1)?.redacted_end ?? 0)]);
+export class RedactedPane {
+  root = byId("redacted");
+  #replacements = [];
+
+  draw(text, replacements) {
+    this.#replacements = replacements;
+    const characters = Array.from(text);
+    const slice = (start, end) => characters.slice(start, end).join("");
+    const children = replacements.flatMap(({ redacted_start: start, redacted_end: end, hue }, at) => [
+      slice(replacements[at - 1]?.redacted_end ?? 0, start),
+      element("mark", { "--hue": hue }, slice(start, end)),
+    ]);
+    fill(this.root, [...children, slice(replacements.at(-1)?.redacted_end ?? 0)]);
+  }
+
+  /** In the original. A place inside a replacement goes to the edge of what it replaced. */
+  offset(node, index, isEnd) {
+    const offset = offsetIn(this.root, node, index);
+    const last = this.#replacements.findLast((each) => each.redacted_start < offset);
+    if (!last) return offset;
+    if (offset < last.redacted_end) return isEnd ? last.end : last.start;
+    return last.end + offset - last.redacted_end;
+  }
 }
 
 export function scrollTogether() {

@@ -32,6 +32,7 @@ _MOST_NOTES_READ = 1500
 _MOST_HELD_OUT = 300
 _MOST_NOTES_MINED = 500
 _OURS_SCORED_ONE_IN = 3
+_FEW_HELD_OUT = 5
 
 
 class Adaptation(NamedTuple):
@@ -107,6 +108,8 @@ def run_adaptation(gold: Gold, plan: Adaptation) -> Iterator[str]:
         report(remark)
     by = "by patient" if len({note.patient for note in usable}) > 1 else "by note, since no patients are known"
     report(f"Notes to train on: {len(notes):,} of {len(usable):,}. Held out{f' {by}' * bool(held)}: {len(held):,}.")
+    if plan.holdout and len(held) < _FEW_HELD_OUT:
+        report("Warning: too few notes are held out to show a gain. Review about 50 before you rely on the result.")
     sets = {YOURS: held, OURS: [*from_labelled(own_notes("notes", "dev")[::_OURS_SCORED_ONE_IN], "ours")]}
     before = {title: run_on(pipeline, each) for title, each in sets.items()}
     with Staging(secrets.token_hex(8)) as staging:
