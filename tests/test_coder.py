@@ -51,6 +51,7 @@ def assigned(nlp, text, **context):
         ("He does not smoke, but he does have hypertension.", ["I10"]),
         ("Sleep is fine, though her migraines are worse.", ["G43.909"]),
         ("Assessment: gout, asthma, hypothyroidism and psoriasis.", ["M10.9", "J45.909", "E03.9", "L40.9"]),
+        ("Assessment: COPD EXAC", ["J44.1"]),
         ("Assessment: Kawasaki disease.", ["M30.3"]),
         ("Assessment: pulmonary alveolar microlithiasis.", ["J84.02"]),
     ],

@@ -17,7 +17,7 @@ _SAME_WORDS = {
     "liver": "hepatic",
     "cancer": "carcinoma malignancy adenocarcinoma malignant",
     "pain": "painful ache aching hurts",
-    "exacerbation": "flare",
+    "exacerbation": "flare exac",
     "foot": "feet",
     "tooth": "teeth",
     "tear": "torn",
