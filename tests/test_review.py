@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
+import spacy
 from conftest import records
 from hypothesis import given
 from hypothesis import strategies as st
@@ -264,6 +265,18 @@ def test_no_output_replaces_corrections_or_the_notes_behind_them(cli, ruled, com
     outcome = cli(*command.split())
     assert (outcome.exit_code, "never overwritten" in outcome.stderr) == (2, True)
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_a_span_with_two_labels_is_not_kept_for_one_of_them(cli):
+    nlp = spacy.blank("en")
+    found = [("STATE", "West Virginia"), ("PATIENT", "Virginia"), ("STATE", "Ohio")]
+    ruler = nlp.add_pipe("span_ruler", config={"spans_key": "phi"})
+    ruler.add_patterns([{"label": label, "pattern": words} for label, words in found])
+    nlp.add_pipe("redactor", config={"policy": "safe-harbor"})
+    nlp.to_disk("mixed")
+    with reviewing([text := "West Virginia left Ohio."], "mixed") as client:
+        shown = client("notes/0", event="done")["redacted"]
+    assert shown == records(cli("export").stdout)[0]["text"] == nlp(text)._.redacted == "[STATE] left Ohio."
 
 
 def test_corrections_that_hold_other_notes_are_warned_of(ruled, capsys):

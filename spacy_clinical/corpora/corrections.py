@@ -115,6 +115,8 @@ class ReviewedNote:
             for each in opened["spans"]
         }
         exempt = frozenset(span for span, given in spans.items() if given.get("exempt"))
+        # Those that the pipeline gave several labels, so that no policy may keep them.
+        self.mixed = frozenset(span for span, given in spans.items() if given.get("mixed"))
         self.has_coder = opened["codes"] is not None
         self.shown = self.state = State(
             tuple(merge_overlaps(spans)), {each["code"]: each for each in opened["codes"] or ()}, exempt

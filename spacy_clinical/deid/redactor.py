@@ -10,7 +10,7 @@ from spacy.tokens import Doc
 from ..text.context import read_context, read_day
 from ..text.extensions import PHI, context_of, register_extensions
 from ..text.privacy import ReadsNotes, keep_notes_out_of_saves
-from ..text.spans import Identifier, get_identifiers
+from ..text.spans import Identifier, get_identifiers, get_mixed_starts
 from .exemptions import get_exempt
 from .policies.key import Key
 from .policies.note import Note, Policy, mention_of
@@ -58,7 +58,7 @@ class Redactor(ReadsNotes):
         mentions = [mention_of(each, text) for each in get_identifiers(doc) if each[:2] not in (exempt or ())]
         note = Note(text, mentions, read_context(context_of(doc)), self.as_of or date.today())
         replacements = self._replace(note)
-        mixed = _mixed_starts(doc)
+        mixed = get_mixed_starts(doc)
         # A span that is also part of something else is never let through on the strength of one label.
         changes = [
             (mention.identifier, mention.tag if new is None else new)
@@ -75,19 +75,6 @@ class Redactor(ReadsNotes):
             kind = type(error).__name__
         # Raised out here, so that the first error, which may quote the note, is not attached.
         raise ValueError(f"'{self.name}' failed with {kind}, so the note has no redacted text.")
-
-
-def _mixed_starts(doc: Doc) -> set[int]:
-    """The start of each group of overlapping spans that has several labels."""
-    mixed = set()
-    start, end, label = 0, 0, ""
-    for span in sorted(doc.spans[PHI], key=lambda span: span.start_char):
-        if span.start_char >= end:
-            start, label = span.start_char, span.label_
-        elif span.label_ != label:
-            mixed.add(start)
-        end = max(end, span.end_char)
-    return mixed
 
 
 def _splice(text: str, changes: list[tuple[Identifier, str]]) -> tuple[str, list[dict[str, Any]]]:

@@ -13,7 +13,7 @@ from ..deid.tagger import DeidTagger
 from ..icd.attention import attention_to
 from ..icd.coder import IcdCoder
 from ..icd.terminology import Terminology
-from ..text.spans import get_identifiers
+from ..text.spans import get_identifiers, get_mixed_starts
 
 # A word or a code that was left out with this chance is worth a reviewer's glance.
 _DOUBTFUL = 0.03
@@ -71,8 +71,12 @@ class Inspector:
                 terminology = (scored.concepts if scored and scored.concepts else component.model).terminology
         exempt, codes = get_exempt(doc) or (), doc._.icd_codes
         cats = {code: score for code, score in doc.cats.items() if score >= _DOUBTFUL} if scored else {}
+        mixed = get_mixed_starts(doc)
         return Inspection(
-            [span._asdict() | ({"exempt": True} if span[:2] in exempt else {}) for span in get_identifiers(doc)],
+            [
+                span._asdict() | {"exempt": span[:2] in exempt, "mixed": span.start in mixed}
+                for span in get_identifiers(doc)
+            ],
             [(token.start, token.end) for token, chance in words if chance >= _DOUBTFUL],
             {IDENTIFIERS: _expected_errors([chance for _, chance in words]), CODES: _expected_errors([*cats.values()])},
             codes,

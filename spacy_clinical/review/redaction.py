@@ -2,12 +2,12 @@
 
 from itertools import pairwise
 
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Span
 from spacy.vocab import Vocab
 
 from ..corpora.corrections import ReviewedNote
 from ..deid.redactor import Redactor
-from ..text.spans import set_identifiers
+from ..text.spans import PHI, set_identifiers
 
 
 def redact(note: ReviewedNote, redactor: Redactor, policy: str) -> Doc:
@@ -18,5 +18,8 @@ def redact(note: ReviewedNote, redactor: Redactor, policy: str) -> Doc:
     pieces = [note.text[start:end] for start, end in pairwise(edges)]
     doc = Doc(Vocab(), words=pieces, spaces=[False] * len(pieces))
     set_identifiers(doc, spans)
+    # The redactor knows a span of several labels by its overlap with another.
+    mixed = [each for each, span in zip(doc.spans[PHI], spans, strict=True) if span in note.mixed]
+    doc.spans[PHI].extend([Span(doc, each.start, each.end, "OTHER") for each in mixed])
     doc._.context = note.context
     return redactor(doc)

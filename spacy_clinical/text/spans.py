@@ -53,6 +53,19 @@ def get_identifiers(doc: Doc) -> list[Identifier]:
     return _from_spans(doc.spans.get(PHI, ()))
 
 
+def get_mixed_starts(doc: Doc) -> set[int]:
+    """The start of each group of overlapping spans that has several labels."""
+    mixed = set()
+    start, end, label = 0, 0, ""
+    for span in sorted(doc.spans.get(PHI, ()), key=lambda span: span.start_char):
+        if span.start_char >= end:
+            start, label = span.start_char, span.label_
+        elif span.label_ != label:
+            mixed.add(start)
+        end = max(end, span.end_char)
+    return mixed
+
+
 def get_gold_identifiers(doc: Doc) -> list[Identifier]:
     """Labelled data may give its identifiers as entities instead."""
     return _from_spans(doc.spans.get(PHI, doc.ents))
