@@ -19,7 +19,7 @@ from .reading.inputs import read_inputs
 from .results import Processor
 from .summary import Summary
 from .writing.delivery import check_writable, deliver
-from .writing.staging import Staging, are_intact, mark, publish, size_of
+from .writing.staging import Staging, are_intact, mark, publish, publishing, size_of
 
 
 class _Run:
@@ -58,9 +58,8 @@ class _Run:
         return make_entries(self._job, records, self._processor, pseudonyms, self.summary, is_single=self._is_single)
 
     def to_stream(self) -> None:
-        with Staging(secrets.token_hex(8)) as staging:
+        with publishing() as staging:
             deliver(self._job, self._entries(self._new_plan()), staging, is_single=self._is_single)
-        publish(staging.moves)
 
     def _is_finished(self, prints: dict[str, str]) -> bool:
         """Whether this very run has already given all of its files."""

@@ -51,13 +51,9 @@ class Desk:
     def _status(self, key: int) -> str:
         if not (note := self._log.corrections.notes.get(self._notes[key].id)):
             return "new"
-        return (
-            "done"
-            if self._tasks[0] in note.state.checked
-            else "started"
-            if any(map(self._is_ours, note.changes))
-            else "new"
-        )
+        if self._tasks[0] in note.state.checked:
+            return "done"
+        return "started" if any(map(self._is_ours, note.changes)) else "new"
 
     def progress(self) -> str:
         return f"Notes done: {sum(self._status(key) == 'done' for key in range(len(self))):,} of {len(self):,}."

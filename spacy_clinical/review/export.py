@@ -14,7 +14,7 @@ from ..batch.pipeline import Task
 from ..batch.pseudonyms import Pseudonyms, is_distinctive
 from ..batch.results import derive_secret, make_entry
 from ..batch.writing.delivery import check_writable, deliver
-from ..batch.writing.staging import Staging, publish, require_new_folder
+from ..batch.writing.staging import publishing, require_new_folder
 from ..batch.writing.text import safe_name
 from ..corpora.annotated import AnnotatedNote
 from ..corpora.brat import write_brat
@@ -55,13 +55,12 @@ def _annotated(notes: list[ReviewedNote], format: str) -> Iterator[AnnotatedNote
 def export_spans(path: Path, folder: Path, format: str) -> None:
     require_new_folder(folder)
     _, notes = _read(path)
-    with Staging(secrets.token_hex(8)) as staging:
+    with publishing() as staging:
         (staged := staging.folder(folder)).chmod(0o700)
         try:
             _STANDOFF[format](_annotated(notes, format), staged)
         except ValueError as error:
             raise RunError(f"{path}: {error}") from None
-    publish(staging.moves)
     if changed := sum(format == "i2b2" and bool(NOT_XML.search(note.text)) for note in notes):
         report(f"XML cannot hold control characters, so they became spaces in {changed:,} of the notes.")
     report(f"Notes written to {folder}: {len(notes):,}. They are NOT redacted, so only you can open the folder.")
@@ -119,11 +118,10 @@ def export_redacted(job: Job) -> None:
             pseudonyms.replace(entry, note)
         return entry
 
-    with Staging(secrets.token_hex(8)) as staging:
+    with publishing() as staging:
         deliver(
             job, (finished(*each) for each in _entries(notes, redactor, policy)), staging, is_single=len(notes) == 1
         )
-    publish(staging.moves)
     if 0 < (uncoded := sum(CODES not in note.state.checked for note in notes)) < len(notes):
         report(f"Notes written without codes, since their codes were not judged: {uncoded:,}.")
     crosswalk = f" Keep {job.files['crosswalk']} private." if is_random and "crosswalk" in job.files else ""

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import secrets
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -108,3 +109,11 @@ def publish(moves: Sequence[Move]) -> None:
             if os.path.isdir(target):
                 os.rmdir(target)
             os.replace(staged, target)
+
+
+@contextmanager
+def publishing() -> Iterator[Staging]:
+    """For work that is never resumed: what it stages appears when it ends without an error."""
+    with Staging(secrets.token_hex(8)) as staging:
+        yield staging
+    publish(staging.moves)

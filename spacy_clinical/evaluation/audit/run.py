@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import secrets
 from collections.abc import Iterator, Sequence
 from datetime import date
 from pathlib import Path
@@ -13,7 +12,7 @@ from ...batch.pipeline import Pipeline, Recipe, Task
 from ...batch.provenance import describe_pipeline
 from ...batch.sources import Source, is_among
 from ...batch.writing.delivery import keep_corrections
-from ...batch.writing.staging import Staging, publish
+from ...batch.writing.staging import publishing
 from ...corpora.corrections import CODES, IDENTIFIERS, TASKS
 from ...corpora.gold import Gold, GoldNote
 from ...icd.scorer import normalise_code
@@ -40,11 +39,10 @@ def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
 
 
 def write_reports(report: dict[str, Any], outputs: Sequence[Path]) -> None:
-    with Staging(secrets.token_hex(8)) as staging:
+    with publishing() as staging:
         for path in dict.fromkeys(outputs):
             with staging.open(path) as file:
                 file.write(_WRITERS[path.suffix.lower()](report).encode(errors="replace"))
-    publish(staging.moves)
 
 
 def unknown_codes(pipeline: Pipeline, notes: Sequence[GoldNote]) -> Iterator[str]:

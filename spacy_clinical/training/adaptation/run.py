@@ -1,7 +1,6 @@
 """`spacy-clinical adapt`."""
 
 import hashlib
-import secrets
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -13,7 +12,7 @@ from spacy.util import fix_random_seed
 from ...batch.entries import report
 from ...batch.errors import RunError
 from ...batch.pipeline import Pipeline, Recipe
-from ...batch.writing.staging import Staging, publish
+from ...batch.writing.staging import publishing
 from ...corpora.corrections import CODES, IDENTIFIERS
 from ...corpora.gold import Gold, GoldNote, from_labelled
 from ...evaluation.audit.measures import Outcome, run_on
@@ -112,7 +111,7 @@ def run_adaptation(gold: Gold, plan: Adaptation) -> Iterator[str]:
         report("Warning: too few notes are held out to show a gain. Review about 50 before you rely on the result.")
     sets = {YOURS: held, OURS: [*from_labelled(own_notes("notes", "dev")[::_OURS_SCORED_ONE_IN], "ours")]}
     before = {title: run_on(pipeline, each) for title, each in sets.items()}
-    with Staging(secrets.token_hex(8)) as staging:
+    with publishing() as staging:
         (staged := staging.folder(plan.output)).chmod(0o700)
         _train(pipeline, notes, tasks, plan)
         meta = pipeline.nlp.meta
@@ -122,7 +121,6 @@ def run_adaptation(gold: Gold, plan: Adaptation) -> Iterator[str]:
         # Saving rounds the weights, so it is the saved pipeline that is scored.
         saved = Pipeline(plan.recipe._replace(model=str(staged)))
         after = {title: run_on(saved, each) for title, each in sets.items()}
-    publish(staging.moves)
     coder = saved.component("icd_coder")
     yield from compare(before, after, tasks, add_dots=bool(coder and coder.adds_dots))
     if CODES in tasks and (shorthand := coder.cfg.get("shorthand")):
